@@ -1,0 +1,1 @@
+"""Study files, planning, Prefect flows and Dask clusters."""

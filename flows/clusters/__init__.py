@@ -1,0 +1,1 @@
+"""Where a study runs: one file for each kind of Dask cluster."""

@@ -1,0 +1,1 @@
+"""Clustering, consensus, embedding and statistics."""

@@ -1,0 +1,1 @@
+"""Sparse coders: pursuit, shifts and rotations."""

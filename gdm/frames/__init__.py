@@ -1,0 +1,1 @@
+"""Frame measures, sensing and packing."""

@@ -1,0 +1,1 @@
+"""Dictionary learners over one shared iteration loop."""

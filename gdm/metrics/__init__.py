@@ -1,0 +1,1 @@
+"""Principal angles, ground distances, set metrics and recovery scores."""

@@ -1,0 +1,1 @@
+"""Recordings to trials, and synthetic signals."""

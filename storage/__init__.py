@@ -1,0 +1,1 @@
+"""The store: its schema, and all reading and writing of results."""
