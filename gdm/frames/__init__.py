@@ -1,1 +1,5 @@
-"""Frame measures, sensing and packing."""
+"""Frame measures, compressed sensing and packings of lines and subspaces."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
