@@ -1,0 +1,33 @@
+"""The kinds of cluster. To add one, write a module with a `start` and name it in KINDS.
+
+`start(settings, preload)` is a context manager that yields a `Started` and leaves nothing running.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from distributed import Security
+
+KINDS = {
+    "local": "gdm.flows.clusters.local",
+    "scheduler": "gdm.flows.clusters.scheduler",
+    "slurm": "gdm.flows.clusters.jobs",
+    "pbs": "gdm.flows.clusters.jobs",
+    "sge": "gdm.flows.clusters.jobs",
+    "lsf": "gdm.flows.clusters.jobs",
+    "kubernetes": "gdm.flows.clusters.kubernetes",
+}
+
+
+@dataclass(frozen=True)
+class Started:
+    """A scheduler that is up. Its workers may still be on their way."""
+
+    address: str
+    security: "Security | None"
+    tend: Callable[[], None] = lambda: None
+    """Called every second. Replaces lost workers, or raises RunError if none will ever come."""
+    wait_seconds: float = 600
+    """How long it is normal to go without a worker."""

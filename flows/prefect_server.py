@@ -1,0 +1,124 @@
+"""The Prefect server that a run reports to: the user's own, or a temporary one on loopback."""
+
+import logging
+import os
+import secrets
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+
+from gdm.errors import RunError
+from gdm.flows.companion import Companion
+from gdm.flows.quiet import silenced
+
+TELEMETRY_OFF = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+}
+SECONDS_TO_DRAIN = 10
+
+
+@contextmanager
+def prefect_server() -> Iterator[Callable[[], None]]:
+    """Start a temporary server in the background, unless the user has configured one.
+
+    Yields a function that imports Prefect, waits for the server and points Prefect at it. Call it
+    in this thread, before importing a module that imports Prefect. It raises RunError if the
+    server does not answer.
+    """
+    with ExitStack() as stack:
+        temporary = None
+        password = f"gdm:{secrets.token_urlsafe()}"  # Other users can reach loopback too.
+        if not os.environ.get("PREFECT_API_URL"):
+            temporary = stack.enter_context(closing(_start_temporary(password)))
+
+        @cache
+        def wait_until_ready() -> None:
+            # Only Prefect can tell whether a profile or prefect.toml names a server.
+            url = configured_url()
+            stack.enter_context(silenced(_console_handlers()))
+            if temporary and not url:
+                stack.enter_context(_reporting_to(temporary, password))
+            else:
+                if temporary:
+                    temporary.close()
+                check_server()
+            stack.callback(_drain_events)
+
+        yield wait_until_ready
+
+
+def configured_url() -> str | None:
+    """Import Prefect with telemetry off, and return the address of the user's server, if any."""
+    for name, value in TELEMETRY_OFF.items():
+        os.environ.setdefault(name, value)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # A read-only home draws a warning and does no harm.
+        import prefect.main
+    return prefect.settings.get_current_settings().api.url
+
+
+def check_server() -> None:
+    """Raise RunError unless the user's server answers."""
+    from prefect.client.orchestration import get_client
+
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            address = client.api_url.copy_with(userinfo=b"")
+            raise RunError(
+                f"The Prefect server at {address} does not answer ({type(error).__name__}). "
+                "Start it, or unset PREFECT_API_URL (also in your Prefect profile) "
+                "to run with a temporary one."
+            )
+
+
+def _start_temporary(password: str) -> Companion:
+    # The user's Prefect settings describe their own server, whose database must stay untouched.
+    inherited = {name: text for name, text in os.environ.items() if not name.startswith("PREFECT_")}
+    own = {"PREFECT_SERVER_API_AUTH_STRING": password}
+    return Companion("gdm.flows.temporary_server", inherited | TELEMETRY_OFF | own)
+
+
+@contextmanager
+def _reporting_to(server: Companion, password: str) -> Iterator[None]:
+    from prefect import settings
+
+    assert server.process.stdout
+    port = server.process.stdout.readline().strip()
+    if not port.isdigit():
+        raise RunError(f"The temporary Prefect server did not start:\n{server.last_words()}")
+    _bypass_proxy()
+    with settings.temporary_settings(
+        {
+            settings.PREFECT_API_URL: f"http://127.0.0.1:{int(port)}/api",
+            settings.PREFECT_API_AUTH_STRING: password,
+            settings.PREFECT_LOGGING_TO_API_ENABLED: False,
+            settings.PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: False,
+        }
+    ):
+        yield
+
+
+def _bypass_proxy() -> None:
+    """Keep loopback traffic away from the web proxy that clusters often set."""
+    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")  # noqa: SIM112
+    if hosts != "*" and "127.0.0.1" not in hosts.split(","):
+        os.environ["no_proxy"] = f"{hosts},127.0.0.1".lstrip(",")  # noqa: SIM112
+
+
+def _console_handlers() -> list[logging.Handler]:
+    handlers = logging.getLogger().handlers + logging.getLogger("prefect._internal").handlers
+    return [handler for handler in handlers if type(handler).__module__.startswith("prefect")]
+
+
+def _drain_events() -> None:
+    """Send pending events while the server is there; Prefect would otherwise try at exit."""
+    from prefect.events.worker import EventsWorker
+
+    # In a thread with a running event loop, as in a notebook, drain_all would not block.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(EventsWorker.drain_all, SECONDS_TO_DRAIN).result()
