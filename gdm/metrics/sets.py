@@ -1,0 +1,156 @@
+"""Set metrics: from the ground distances between atoms to distances between dictionaries."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from gdm.compiled import kernel
+from gdm.errors import InputError
+from gdm.metrics.assignment import assign
+from gdm.metrics.transport import transport
+
+# Up to this exponent, no power of a distance that is above rounding level underflows.
+PLAIN_EXPONENT = 16
+
+
+@dataclass(frozen=True)
+class Sets:
+    """Dictionaries along one axis of a matrix of ground distances."""
+
+    edges: np.ndarray
+    """Dictionary i has the atoms from edges[i] up to edges[i + 1]."""
+    weights: np.ndarray | None = None
+    """Each atom's share of its dictionary, or None for equal shares."""
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.edges[1:] - self.edges[:-1]
+
+    @property
+    def masses(self) -> np.ndarray:
+        return np.repeat(1 / self.sizes, self.sizes) if self.weights is None else self.weights
+
+
+def check_exponent(p: object) -> float:
+    """Return Wasserstein's `p` as a float. Anything but a positive number raises `InputError`."""
+    if isinstance(p, bool) or not isinstance(p, Real) or not float(p) > 0:
+        raise InputError(f"p must be a number above 0, or infinity, not {p!r}.")
+    return float(p)
+
+
+def hausdorff(distances: np.ndarray, rows: Sets, columns: Sets, p: float) -> np.ndarray:
+    """The largest distance from an atom of either dictionary to its nearest in the other."""
+    result = np.zeros((len(rows), len(columns)))
+    _hausdorff(distances, rows.edges, columns.edges, rows is columns, result)
+    return result
+
+
+def wasserstein(distances: np.ndarray, rows: Sets, columns: Sets, p: float) -> np.ndarray:
+    """(min Σ π d^p)^(1/p) over couplings π; no root for p < 1, and min max d for p = ∞."""
+    if p == np.inf:
+        return _least_costs(distances, rows, columns, bottleneck=True)
+    costs, scales = transport_costs(distances, rows, columns, p)
+    totals = _least_costs(costs, rows, columns, bottleneck=False)
+    return scales * totals ** (1 / p) if p > 1 else totals
+
+
+# Each takes C-ordered ground distances and returns (len(rows), len(columns)) values. If `rows is
+# columns`, it fills only the part above the diagonal and leaves zeros elsewhere.
+METRICS: dict[str, Callable[[np.ndarray, Sets, Sets, float], np.ndarray]] = {
+    "wasserstein": wasserstein,
+    "hausdorff": hausdorff,
+}
+
+
+def transport_costs(
+    distances: np.ndarray, rows: Sets, columns: Sets, p: float
+) -> tuple[np.ndarray, np.ndarray | float]:
+    """Return (distances / scale)^p, and each pair of dictionaries' scale, for finite p."""
+    if p <= PLAIN_EXPONENT:
+        return distances if p == 1 else distances**p, 1.0
+    # In units of the bottleneck distance, the optimum is near 1 and dearer moves can be capped.
+    scales = _least_costs(distances, rows, columns, bottleneck=True)
+    units = np.maximum(scales, 1e-100).repeat(rows.sizes, axis=0).repeat(columns.sizes, axis=1)
+    return np.minimum(distances / units, 1e100 ** (1 / p)) ** p, scales
+
+
+def _least_costs(costs: np.ndarray, rows: Sets, columns: Sets, bottleneck: bool) -> np.ndarray:
+    result = np.zeros((len(rows), len(columns)))
+    sizes = {*rows.sizes.tolist(), *columns.sizes.tolist()}
+    most = max(sizes)
+    reals, indices = np.empty((3, most)), np.empty((4, most), np.intp)
+    if len(sizes) == 1 and rows.weights is None and columns.weights is None:
+        _assign_all(costs, most, rows is columns, bottleneck, reals, indices, result)
+    else:
+        flows = np.empty(rows.sizes.max() * columns.sizes.max())
+        sides = (rows.edges, columns.edges, rows.masses, columns.masses)
+        _transport_all(costs, *sides, rows is columns, bottleneck, flows, reals, indices, result)
+    return result
+
+
+@kernel
+def _hausdorff(
+    distances: np.ndarray, rows: np.ndarray, columns: np.ndarray, upper: bool, result: np.ndarray
+) -> None:
+    to_columns = np.empty(distances.shape[1])
+    for i in range(len(rows) - 1):
+        first = i + 1 if upper else 0
+        for column in range(len(to_columns)):
+            to_columns[column] = np.inf
+        for row in range(rows[i], rows[i + 1]):
+            for column in range(len(to_columns)):
+                to_columns[column] = min(to_columns[column], distances[row, column])
+            for j in range(first, len(columns) - 1):
+                nearest = np.inf
+                for column in range(columns[j], columns[j + 1]):
+                    nearest = min(nearest, distances[row, column])
+                result[i, j] = max(result[i, j], nearest)
+        for j in range(first, len(columns) - 1):
+            for column in range(columns[j], columns[j + 1]):
+                result[i, j] = max(result[i, j], to_columns[column])
+
+
+@kernel
+def _assign_all(
+    costs: np.ndarray,
+    size: int,
+    upper: bool,
+    bottleneck: bool,
+    reals: np.ndarray,
+    indices: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    for i in range(result.shape[0]):
+        for j in range(i + 1 if upper else 0, result.shape[1]):
+            block = costs[i * size : (i + 1) * size, j * size : (j + 1) * size]
+            result[i, j] = assign(block, bottleneck, reals, indices)
+
+
+@kernel
+def _transport_all(
+    costs: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    supply: np.ndarray,
+    demand: np.ndarray,
+    upper: bool,
+    bottleneck: bool,
+    flows: np.ndarray,
+    reals: np.ndarray,
+    indices: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    for i in range(result.shape[0]):
+        sources = slice(rows[i], rows[i + 1])
+        for j in range(i + 1 if upper else 0, result.shape[1]):
+            sinks = slice(columns[j], columns[j + 1])
+            block = costs[sources, sinks]
+            plan = flows[: block.size].reshape(block.shape[1], block.shape[0])
+            result[i, j] = transport(
+                block, supply[sources], demand[sinks], bottleneck, plan, reals, indices
+            )
