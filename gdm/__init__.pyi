@@ -2,8 +2,12 @@ from . import analysis as analysis
 from . import frames as frames
 from . import report as report
 from . import signals as signals
+from .coding.code import Code as Code
+from .coding.encode import sparse_decode as sparse_decode
+from .coding.encode import sparse_encode as sparse_encode
 from .errors import InputError as InputError
 from .errors import RunError as RunError
+from .learning.mdla import MDLA as MDLA
 from .metrics.angles import principal_angles as principal_angles
 from .metrics.distances import atom_distances as atom_distances
 from .metrics.distances import distance as distance

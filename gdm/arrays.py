@@ -1,5 +1,6 @@
 """Users' signals and atoms as checked arrays, in MNE's axis order."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,18 @@ def as_atoms(A: Any, name: str = "atom") -> Items:
     return atoms
 
 
+def is_univariate(X: Any) -> bool:
+    """Tell whether signals that `as_signals` accepts came without an axis of channels."""
+    if hasattr(X, "get_data"):
+        return False
+    return np.ndim(X[0] if isinstance(X, list | tuple) else np.asarray(X)[0]) == 1
+
+
+def map_items(function: Callable[[np.ndarray], np.ndarray], items: Items) -> Items:
+    """Apply `function` to the whole array, or to each item of a list."""
+    return [function(item) for item in items] if isinstance(items, list) else function(items)
+
+
 def _is_ragged(X: Any) -> bool:
     holds_objects = isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 1
     if not (holds_objects or isinstance(X, list | tuple)):
@@ -66,7 +79,10 @@ def _as_list(X: Any, name: str) -> Items:
                 f"but {name} 0 has {len(items[0])}."
             )
         _check_finite(items[index][None], name, first=index)
-    return items if len({item.shape for item in items}) > 1 else as_signals(items, name)
+    if len({item.shape for item in items}) <= 1:
+        return as_signals(items, name)
+    dtype = np.result_type(*{item.dtype for item in items})
+    return [item.astype(dtype, copy=False) for item in items]
 
 
 def _as_floats(X: Any, name: str) -> np.ndarray:

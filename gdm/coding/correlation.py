@@ -1,0 +1,87 @@
+"""Correlations of signals with atoms, and of atoms with each other, at every shift, by FFT."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import fft
+
+from gdm.arrays import Items
+from gdm.coding.coder import signal_lengths
+
+# Correlations are made for this many samples × atoms at a time, so that they stay in the cache.
+BATCH_VALUES = 2**18
+
+
+class Correlator:
+    """The spectra of signals, cut into overlapping blocks of one size (overlap-save).
+
+    Blocks keep the cost linear in the number of samples, for one long signal or unequal ones.
+    """
+
+    def __init__(self, signals: Items, atom_length: int) -> None:
+        self.n_shifts = signal_lengths(signals) - atom_length + 1
+        self.size = _block_size(self.n_shifts, atom_length)
+        self.hop = self.size - atom_length + 1
+        self.first_block = np.concatenate([[0], np.cumsum(-(-self.n_shifts // self.hop))])
+        self.spectra = _spectra(self._blocks(signals), self.size)
+
+    def batches(self, atoms: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield runs of signals, each with its (n_blocks, n_atoms, size) correlations.
+
+        The first `hop` values of each block follow on from those of the block before.
+        """
+        conjugates = _spectra(atoms, self.size).conj()
+        step, start = max(1, BATCH_VALUES // (len(atoms) * self.size)), 0
+        while start < len(self.n_shifts):
+            stop = int(np.searchsorted(self.first_block[:-1], self.first_block[start] + step))
+            spectra = self.spectra[:, self.first_block[start] : self.first_block[stop]]
+            yield slice(start, stop), _correlate(spectra, conjugates, self.size)
+            start = stop
+
+    def _blocks(self, signals: Items) -> np.ndarray:
+        if isinstance(signals, np.ndarray) and signals.shape[2] <= self.size:
+            return signals
+        blocks = np.zeros((self.first_block[-1], len(signals[0]), self.size), signals[0].dtype)
+        for signal, own in zip(signals, np.split(blocks, self.first_block[1:-1]), strict=True):
+            for index, block in enumerate(own):
+                part = signal[:, index * self.hop : index * self.hop + self.size]
+                block[:, : part.shape[1]] = part
+        return blocks
+
+
+def overlaps(atoms: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
+    """Return ⟨atom at s, other at s + lag⟩, as (n_atoms, n_others, lag + n_times − 1)."""
+    n_times = atoms.shape[2]
+    size = fft.next_fast_len(2 * n_times - 1, real=True)
+    spectra = _spectra(atoms, size)
+    conjugates = (spectra if others is None else _spectra(others, size)).conj()
+    table = np.empty((len(atoms), conjugates.shape[1], 2 * n_times - 1), atoms.dtype)
+    step = max(1, BATCH_VALUES // table[0].size)
+    for start in range(0, len(atoms), step):
+        circular = _correlate(spectra[:, start : start + step], conjugates, size)
+        table[start : start + step, :, : n_times - 1] = circular[:, :, size - n_times + 1 :]
+        table[start : start + step, :, n_times - 1 :] = circular[:, :, :n_times]
+    return table
+
+
+def _spectra(items: np.ndarray, size: int) -> np.ndarray:
+    """Return (n_frequencies, n_items, n_channels), so that each frequency is a matrix."""
+    return np.ascontiguousarray(fft.rfft(items, size).transpose(2, 0, 1))
+
+
+def _correlate(spectra: np.ndarray, conjugates: np.ndarray, size: int) -> np.ndarray:
+    if spectra.shape[2] == 1:
+        products = spectra.T[0][:, None] * conjugates.T[0]
+    else:
+        products = (spectra @ conjugates.mT).transpose(1, 2, 0)
+    return np.ascontiguousarray(fft.irfft(products, size))
+
+
+def _block_size(n_shifts: np.ndarray, atom_length: int) -> int:
+    """Choose between whole signals and powers of two, by the work of their transforms."""
+    whole = fft.next_fast_len(int(n_shifts.max()) + atom_length - 1, real=True)
+    powers = 2 ** np.arange(max(6, atom_length.bit_length()), whole.bit_length())
+    sizes = np.append(powers, whole)
+    lengths, counts = np.unique(n_shifts, return_counts=True)
+    n_blocks = -(-lengths // (sizes[:, None] - atom_length + 1)) @ counts
+    return int(sizes[np.argmin((n_blocks + 4) * sizes * np.log2(4 * sizes))])

@@ -1,0 +1,125 @@
+"""Sparse coding for users: their arrays in, a checked code out."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from gdm.arrays import Items, as_atoms, as_signals, is_univariate, map_items
+from gdm.coding.code import Code, synthesise
+from gdm.coding.coder import Coder, signal_lengths
+from gdm.coding.pursuit import PlainCoder
+from gdm.coding.shifts import ShiftCoder
+from gdm.errors import InputError
+
+PURSUITS = ("omp", "mp")
+
+
+def sparse_encode(X: Any, atoms: Any, sparsity: int = 1, *, pursuit: str = "omp") -> Code:
+    """Write each signal as a sum of at most `sparsity` atoms, by M-OMP.
+
+    Each step picks the atom, and its shift if atoms are shorter than signals, that correlates best
+    with the residual, then refits the picks by least squares. It stops early once only rounding
+    error is left.
+
+    Args:
+        X: (n_signals, n_channels, n_times) signals, (n_signals, n_times) univariate ones, a list of
+            signals of unequal lengths, or MNE Epochs. float32 is coded in float32.
+        atoms: (n_atoms, n_channels, atom_length) atoms or a list of them, of any norm.
+        sparsity: The most terms in a signal.
+        pursuit: "omp", or "mp" for plain matching pursuit, which never refits.
+
+    Returns:
+        A `Code` whose `atom`, `shift` and `coefficient` are (n_signals, sparsity).
+
+    Raises:
+        InputError: For NaN, a zero atom, unequal channel counts, atoms longer than a signal, or,
+            without shifts, a sparsity above the number of atoms.
+    """
+    signals, given = as_signals(X), as_atoms(atoms)
+    units, norms = _split_norms(_padded(given))
+    units, lengths = units.astype(signals[0].dtype), signal_lengths(given)
+    check_shapes(signals, len(units), units.shape[1], units.shape[2], sparsity)
+    if isinstance(given, list):
+        code = _encode_unequal(signals, units, lengths, sparsity, pursuit)
+    else:
+        code = make_coder(signals, units.shape[2], pursuit).encode(units, sparsity)[0]
+    coefficient = (code.coefficient / norms[code.atom]).astype(units.dtype)
+    return replace(code, coefficient=coefficient, univariate=is_univariate(X))
+
+
+def sparse_decode(code: Code, atoms: Any) -> Items:
+    """Return the signals that `code` makes of `atoms`, shaped like those that it was made from."""
+    given = as_atoms(atoms)
+    if not isinstance(given, list):
+        return synthesise(given, code)
+    spare = int(np.ptp(signal_lengths(given)))
+    longer = synthesise(_padded(given), replace(code, lengths=code.lengths + spare))
+    return map_items(lambda signal: signal[..., :-spare], longer)
+
+
+def make_coder(signals: Items, atom_length: int, pursuit: str = "omp") -> Coder:
+    """Return the coder that suits the signals: one with shifts if any is longer than the atoms."""
+    if isinstance(signals, np.ndarray) and signals.shape[2] == atom_length:
+        return PlainCoder(signals, _is_orthogonal(pursuit))
+    return ShiftCoder(signals, atom_length, _is_orthogonal(pursuit))
+
+
+def check_shapes(
+    signals: Items, n_atoms: int, n_channels: int, atom_length: int, sparsity: int
+) -> None:
+    """Refuse a dictionary or a sparsity that does not suit the signals."""
+    check_count("sparsity", sparsity)
+    lengths = signal_lengths(signals)
+    if len(signals[0]) != n_channels:
+        raise InputError(f"The signals have {len(signals[0])} channels, the atoms {n_channels}.")
+    if lengths.min() < atom_length:
+        raise InputError(
+            f"Atoms of {atom_length} samples are longer than signal {lengths.argmin()}, "
+            f"which has {lengths.min()}."
+        )
+    n_shifts = int(lengths.max()) - atom_length + 1
+    if sparsity > n_atoms * n_shifts:
+        places = "without shifts" if n_shifts == 1 else f"at {n_shifts} shifts"
+        raise InputError(f"Sparsity {sparsity} is more than {n_atoms} atoms allow {places}.")
+
+
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    """Refuse a parameter that is not a whole number from `least` up."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def _is_orthogonal(pursuit: str) -> bool:
+    if pursuit not in PURSUITS:
+        raise InputError(f"pursuit must be 'omp' or 'mp', not {pursuit!r}.")
+    return pursuit == "omp"
+
+
+def _split_norms(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    peaks = np.abs(atoms).max(axis=(1, 2), keepdims=True).astype(np.float64)
+    norms = peaks * np.linalg.norm(atoms / peaks, axis=(1, 2), keepdims=True)
+    return atoms / norms, norms.ravel()
+
+
+def _padded(atoms: Items) -> np.ndarray:
+    if not isinstance(atoms, list):
+        return atoms
+    longest = signal_lengths(atoms).max()
+    return np.array([_extended(atom, longest - atom.shape[1]) for atom in atoms])
+
+
+def _extended(items: np.ndarray, n_zeros: int) -> np.ndarray:
+    return np.pad(items, [(0, 0)] * (items.ndim - 1) + [(0, n_zeros)])
+
+
+def _encode_unequal(
+    signals: Items, atoms: np.ndarray, lengths: np.ndarray, sparsity: int, pursuit: str
+) -> Code:
+    """Extend the signals, so that the zeros that pad a short atom may hang over their ends."""
+    spare = int(np.ptp(lengths))
+    longer = map_items(lambda signal: _extended(signal, spare), signals)
+    coder = ShiftCoder(longer, atoms.shape[2], _is_orthogonal(pursuit))
+    code = coder.encode(atoms, sparsity, forbidden=lengths - lengths.min())[0]
+    return replace(code, lengths=code.lengths - spare)

@@ -1,0 +1,139 @@
+"""Atoms that may stand at any sample of longer signals."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from gdm.arrays import Items
+from gdm.coding.code import UNUSED, Code, starts_of
+from gdm.coding.coder import Coder, Patches, rounding, unit_atoms
+from gdm.coding.correlation import Correlator, overlaps
+from gdm.coding.shift_pursuit import MAX_CHAIN, pursue
+from gdm.coding.vectors import add_scaled, copy
+from gdm.compiled import FAST_MATH, kernel
+
+# When an atom is recentred, energy at its ends counts this much less than in its middle.
+EDGE_DISCOUNT = 0.05
+# The share of its energy that it must gain by the move.
+RECENTRING_GAIN = 0.003
+
+
+class ShiftCoder(Coder):
+    """Codes signals of any lengths on shorter atoms, each of which lies wholly inside a signal."""
+
+    def __init__(self, signals: Items, atom_length: int, orthogonal: bool = True) -> None:
+        super().__init__(signals, atom_length)
+        self.orthogonal = orthogonal
+        self.starts = starts_of(self.lengths, self.atom_shape[0])
+
+    @cached_property
+    def correlator(self) -> Correlator:
+        return Correlator(self.signals, self.atom_shape[1])
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        if isinstance(self.signals, list):
+            return np.concatenate([signal.ravel() for signal in self.signals])
+        return self.signals.ravel()
+
+    def encode(
+        self, atoms: np.ndarray, sparsity: int, forbidden: np.ndarray | None = None
+    ) -> tuple[Code, np.ndarray]:
+        """Atom k may not take the last `forbidden[k]` shifts of a signal."""
+        forbidden = np.zeros(len(atoms), np.int64) if forbidden is None else forbidden
+        table = overlaps(atoms) if sparsity > 1 else atoms[:0]
+        max_chain = min(sparsity, MAX_CHAIN) if self.orthogonal else 1
+        settings = forbidden, table, max_chain, rounding(self.dtype)
+        code = Code.empty(self.lengths, sparsity, self.dtype)
+        explained = np.zeros(len(self.lengths))
+        for run, blocks in self.correlator.batches(atoms):
+            outputs = code.atom[run], code.shift[run], code.coefficient[run], explained[run]
+            pursue(blocks, self.correlator.hop, self.correlator.n_shifts[run], *settings, *outputs)
+        return code, explained
+
+    def similarity(self, atoms: np.ndarray) -> np.ndarray:
+        return np.abs(overlaps(atoms)).max(axis=2)
+
+    def patches(self, atoms: np.ndarray, code: Code, chosen: np.ndarray) -> Patches:
+        atom, coefficient = code.atom[chosen].reshape(-1, 1), code.coefficient[chosen]
+        own = np.arange(atom.size).reshape(coefficient.shape)
+        windows = self._sum_windows(atoms, code, chosen, own, np.ones_like(coefficient), atom.size)
+        return Patches(windows.reshape(atom.size, -1), atom, coefficient.reshape(-1, 1))
+
+    def pull(self, code: Code, n_atoms: int, margin: int = 0) -> Callable[[np.ndarray], np.ndarray]:
+        """With a margin, the result reaches that many samples past each end of the atoms."""
+        chosen = np.arange(len(self.lengths))
+        return lambda atoms: self._sum_windows(
+            atoms, code, chosen, code.atom, code.coefficient, n_atoms, margin
+        )
+
+    def recentring(self, atoms: np.ndarray, code: Code) -> dict[int, np.ndarray]:
+        """Estimate each atom on a wider window, and keep the part that holds the most energy."""
+        length = atoms.shape[2]
+        margin, weights = length // 2, code.atom_energy(len(atoms))
+        wide = self.pull(code, len(atoms), margin)(atoms)
+        wide[:, :, margin : margin + length] += weights[:, None, None] * atoms
+        power = np.square(unit_atoms(wide)).sum(axis=1)
+        taper = 1 - EDGE_DISCOUNT * np.linspace(-1, 1, length) ** 2
+        held = np.array([np.correlate(row, taper) for row in power])
+        moves = np.flatnonzero(held.max(axis=1) > (1 + RECENTRING_GAIN) * held[:, margin])
+        return {k: unit_atoms(wide[k, None, :, held[k].argmax() :][..., :length])[0] for k in moves}
+
+    def _sum_windows(
+        self,
+        atoms: np.ndarray,
+        code: Code,
+        chosen: np.ndarray,
+        target: np.ndarray,
+        weight: np.ndarray,
+        n_sums: int,
+        margin: int = 0,
+    ) -> np.ndarray:
+        sums = np.zeros((n_sums, atoms.shape[1], atoms.shape[2] + 2 * margin), self.dtype)
+        terms = code.atom, code.shift, code.coefficient
+        _sum_windows(self.samples, self.starts, atoms, *terms, chosen, target, weight, sums)
+        return sums
+
+
+@kernel(fastmath=FAST_MATH)
+def _sum_windows(
+    samples: np.ndarray,
+    starts: np.ndarray,
+    atoms: np.ndarray,
+    atom: np.ndarray,
+    shift: np.ndarray,
+    coefficient: np.ndarray,
+    chosen: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add weight × the residual around each term of the chosen signals to its target in `sums`.
+
+    The residual is formed only where it is read, which for sparse codes is a small part.
+    """
+    n_channels, width = sums.shape[1:]
+    margin, longest = (width - atoms.shape[2]) // 2, 0
+    for i in chosen:
+        longest = max(longest, (starts[i + 1] - starts[i]) // n_channels)
+    residual = np.empty(longest, samples.dtype)
+    for row, i in enumerate(chosen):
+        n_times = (starts[i + 1] - starts[i]) // n_channels
+        for channel in range(n_channels):
+            signal = samples[starts[i] + channel * n_times :][:n_times]
+            if atom.shape[1] * width >= n_times:
+                copy(residual, signal)
+            else:
+                for j in range(atom.shape[1]):
+                    first = max(0, shift[i, j] - margin)
+                    copy(residual[first:], signal[first : shift[i, j] - margin + width])
+            for j in range(atom.shape[1]):
+                add_scaled(residual[shift[i, j] :], atoms[atom[i, j], channel], -coefficient[i, j])
+            for j in range(atom.shape[1]):
+                if atom[i, j] != UNUSED:
+                    origin = shift[i, j] - margin
+                    first = max(0, origin)
+                    window = residual[first : min(n_times, origin + width)]
+                    total = sums[target[row, j], channel, first - origin :]
+                    add_scaled(total, window, weight[row, j])

@@ -1,0 +1,20 @@
+"""The learners that a study may name. Importing this loads none of them."""
+
+import pkgutil
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Entry:
+    target: str
+    """The learner's class, as "module:Name"."""
+    revision: int = 1
+    """Raised whenever the learner's results change, so that stored dictionaries are redone."""
+
+    def load(self) -> type:
+        return pkgutil.resolve_name(self.target)
+
+
+LEARNERS: dict[str, Entry] = {
+    "mdla": Entry("gdm.learning.mdla:MDLA"),
+}
