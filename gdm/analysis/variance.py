@@ -1,0 +1,94 @@
+"""PERMANOVA: how much of the variation among dictionaries a factor explains."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gdm.analysis.cohort import Cohort, members, number
+from gdm.analysis.designs import Design, design_for
+from gdm.analysis.matrices import as_distances, averager
+from gdm.analysis.permutations import PermutationTest, permutation_test
+
+# Reading one scattered value costs about as much as this many values of a matrix product.
+_GATHER_COST = 200
+
+
+@dataclass(frozen=True)
+class Permanova(PermutationTest):
+    """A test of R², with Anderson's pseudo-F and the permutation scheme in words."""
+
+    f: float
+    scheme: str
+
+    @property
+    def explained(self) -> float:
+        """R² beyond chance: 0 on average without an effect, and 1 if nothing else varies."""
+        return (self.observed - self.chance) / max(1 - self.chance, 1e-12)
+
+
+def permanova(
+    distances: Any, factor: Any, cohort: Any = None, *, permutations: int = 999, seed: int = 0
+) -> Permanova:
+    """Test whether a factor explains distances, with permutations that respect repeated measures.
+
+    `distances` is a square matrix, or a dataset cut to one ground and metric. `factor` is one
+    value a row, or a column's name: "subject", "session", "label" or any other. `cohort` holds the
+    columns, and defaults to the dataset's coordinates; without one, rows are independent.
+
+    With G = −½ d², centred on the other factors, R² = Σ_levels (Σ_ij G_ij / n_level) / trace G.
+    Raises InputError if the factor has one value or no repeats.
+    """
+    design = design_for(Cohort.of(distances, cohort), factor)
+    return designed_permanova(as_distances(distances), design, permutations, seed)
+
+
+def designed_permanova(
+    matrix: np.ndarray, design: Design, permutations: int, seed: int
+) -> Permanova:
+    cell, level, stratum = design.cells()
+    products = _cell_products(matrix, design, cell)
+    total = np.trace(products) or np.inf
+    groups = members(level)
+
+    def share(orders: np.ndarray) -> np.ndarray:
+        return sum(_block_sums(products, orders[:, rows]) / len(rows) for rows in groups) / total
+
+    test = permutation_test(share, stratum, permutations, seed)
+    effect = len(groups) - 1
+    residual = len(level) - (stratum.max() + 1) - effect
+    f = test.observed / effect / (max(1 - test.observed, 1e-12) / residual)
+    return Permanova(test.values, float(f), design.scheme)
+
+
+def _cell_products(matrix: np.ndarray, design: Design, cell: np.ndarray) -> np.ndarray:
+    """Return Gower's inner products, less the nuisance means, averaged over each pair of cells."""
+    products = np.square(matrix[np.ix_(design.tested, design.tested)], dtype=float)
+    products *= -0.5
+    nuisance = number(design.nuisance[design.tested])
+    average = averager(nuisance)
+    for start in range(0, len(products), 256):
+        rows = products[start : start + 256]
+        rows -= (average @ rows.T).T[:, nuisance]
+    for rows in members(nuisance):
+        mean = sum(products[row] for row in rows) / len(rows)
+        for row in rows:
+            products[row] -= mean
+    if cell.max() + 1 == len(cell):
+        return products
+    average = averager(cell)
+    lengths = average @ np.diag(products)
+    products = average @ products
+    products = average @ products.T
+    # The length of a centroid would shrink with the cell's size, which ragged cohorts vary.
+    np.fill_diagonal(products, lengths)
+    return products
+
+
+def _block_sums(products: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Sum `products` over the rows and columns in each line of `chosen`."""
+    if _GATHER_COST * chosen.shape[1] ** 2 < len(products) ** 2:
+        return sum(products[row[:, None], chosen].sum(axis=1) for row in chosen.T)
+    indicator = np.zeros((len(chosen), len(products)))
+    np.put_along_axis(indicator, chosen, 1, axis=1)
+    return np.einsum("ij,ij->i", indicator @ products, indicator)
