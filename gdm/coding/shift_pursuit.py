@@ -68,7 +68,7 @@ def pursue(
             stale_to = min(n, shift[i, chain[-1]] + reach + 1)
 
 
-@kernel(fastmath=True)
+@kernel
 def _rank(
     left: np.ndarray,
     n_shifts: int,

@@ -1,6 +1,10 @@
 """The innermost loops, written so that they vectorise."""
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 
 from gdm.compiled import FAST_MATH, kernel
 
@@ -19,18 +23,30 @@ def copy(target: np.ndarray, source: np.ndarray) -> None:
         target[i] = source[i]
 
 
-# A maximum vectorises only where NaN is ruled out, as it is by the checks on input.
-@kernel(fastmath=True, forceinline=True)
+@intrinsic
+def _larger(_: Any, a: Any, b: Any) -> Any:
+    """max(a, b) of floats that are not NaN. A loop over numba's own `max` does not vectorise."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = values[0].type
+        maximum = builder.module.declare_intrinsic(
+            "llvm.maxnum", [kind], ir.FunctionType(kind, [kind, kind])
+        )
+        return builder.call(maximum, values, fastmath=("nnan", "nsz"))
+
+    return a(a, a), build
+
+
+@kernel(forceinline=True)
 def peak(values: np.ndarray) -> float:
     """Return the largest absolute value, or 0 if there is none."""
     largest = values.dtype.type(0)
     for i in range(len(values)):
-        size = abs(values[i])
-        largest = size if size > largest else largest
+        largest = _larger(largest, abs(values[i]))
     return largest
 
 
-@kernel(fastmath=True, forceinline=True)
+@kernel(forceinline=True)
 def find(values: np.ndarray, size: float) -> int:
     """Return the first index whose absolute value is `size`."""
     last = np.int32(len(values) - 1)

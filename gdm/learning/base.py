@@ -153,7 +153,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _start(self, coder: Coder, progress: Progress) -> np.ndarray:
         n_atoms = self._sizes(coder.signals)[0]
         if self.init is None:
-            return starting_atoms(coder, n_atoms, progress.rng)
+            return starting_atoms(coder, n_atoms, progress.rng, select=self.escape)
         atoms, shape = as_atoms(self.init, "starting atom"), (n_atoms, *coder.atom_shape)
         if isinstance(atoms, list) or atoms.shape != shape:
             given = "atoms of unequal lengths" if isinstance(atoms, list) else atoms.shape

@@ -5,15 +5,14 @@ import numpy as np
 from gdm.learning.moves import propose_moves
 from gdm.learning.state import Fit
 
-# Passes before the first attempt, and the most between two attempts.
-FIRST_WAIT = 1
-LONGEST_WAIT = 8
+# Passes between two attempts: at first, and at most, after attempts that came to nothing.
+FIRST_WAIT, LONGEST_WAIT = 1, 8
 # Passes that a move is given to pay.
 TRIAL_PASSES = 5
-# Moves in a row that may fail on a settled dictionary before learning stops.
+# Moves in a row that may fail on a settled dictionary before it is left alone.
 MAX_FAILURES = 2
-# A move is tried if it promises this share of its cost: while the error still falls, and after.
-BOLDNESS = {False: 1.0, True: 0.2}
+# On a settled dictionary, a move is tried if it promises this share of its cost.
+BOLDNESS = 0.2
 
 
 class Escape:
@@ -22,7 +21,6 @@ class Escape:
     def __init__(self, rng: np.random.Generator, enabled: bool = True) -> None:
         self.rng = rng
         self.enabled = enabled
-        self.exhausted = not enabled
         self.before: Fit | None = None
         self.trial_passes = 0
         self.wait = self.interval = FIRST_WAIT
@@ -30,24 +28,22 @@ class Escape:
         self.settled = False
 
     @property
-    def on_trial(self) -> bool:
+    def running(self) -> bool:
+        """Whether a move is on trial."""
         return self.before is not None
 
-    def attempt(self, fit: Fit, atoms: np.ndarray, settled: bool) -> np.ndarray:
-        """Return the `atoms` that were updated from `fit`, with some replaced if a move is due."""
+    def propose(self, fit: Fit, settled: bool) -> dict[int, np.ndarray]:
+        """Return the new atoms, by index, to put on trial in this pass. Mostly there are none."""
         self.wait -= 1
-        due = self.wait < 0 or (settled and not self.exhausted)
-        if not self.enabled or self.on_trial or not due or len(atoms) != len(fit.atoms):
-            return atoms
-        moves = propose_moves(fit, self.rng, BOLDNESS[settled])
-        self.settled, self.exhausted = settled, settled and not moves
-        if not moves:
+        due = self.failures < MAX_FAILURES if settled else self.wait < 0
+        if self.running or not (self.enabled and due):
+            return {}
+        moves = propose_moves(fit, self.rng, BOLDNESS if settled else 1.0)
+        if moves:
+            self.before, self.trial_passes, self.settled = fit, 0, settled
+        else:
             self._back_off()
-            return atoms
-        self.before, self.trial_passes, atoms = fit, 0, atoms.copy()
-        for index, atom in moves.items():
-            atoms[index] = atom
-        return atoms
+        return moves
 
     def judge(self, fit: Fit, least_gain: float) -> tuple[Fit, Fit]:
         """Return the fit to go on from, and the best one that can be vouched for."""
@@ -56,14 +52,14 @@ class Escape:
             return fit, fit
         self.trial_passes += 1
         if fit.objective < before.objective - least_gain:
-            self.before, self.failures, self.interval, self.wait = None, 0, FIRST_WAIT, 0
+            self.before, self.failures = None, 0
+            self.wait = self.interval = FIRST_WAIT
             return fit, fit
         if self.trial_passes < TRIAL_PASSES:
             return fit, before
         self.before, self.failures = None, self.failures + self.settled
-        self.exhausted = self.failures >= MAX_FAILURES
         self._back_off()
         return before, before
 
     def _back_off(self) -> None:
-        self.wait = self.interval = min(2 * self.interval, LONGEST_WAIT)
+        self.wait = self.interval = min(3 * self.interval, LONGEST_WAIT)

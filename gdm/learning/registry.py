@@ -17,4 +17,5 @@ class Entry:
 
 LEARNERS: dict[str, Entry] = {
     "mdla": Entry("gdm.learning.mdla:MDLA"),
+    "ndri": Entry("gdm.learning.ndri:NDRIDLA"),
 }
