@@ -11,7 +11,7 @@ from gdm.arrays import Items
 from gdm.errors import InputError
 from gdm.metrics.angles import pair_angles
 from gdm.metrics.grounds import Ground, find_grounds
-from gdm.metrics.stacks import WORKSPACE, Rules, Stack, in_batches, in_tiles, spans
+from gdm.metrics.stacks import WORKSPACE, Rules, Stack, in_tiles, spans
 from gdm.metrics.subspaces import check_geometry, orthonormal_bases, unit_atoms
 
 # Positions in a pool, and the stack of the atoms there.
@@ -33,7 +33,7 @@ class Pool:
     @cached_property
     def units(self) -> list[Group]:
         """The atoms at unit norm, grouped by shape."""
-        return [(index, Stack(in_batches(unit_atoms, atoms))) for index, atoms in self._arrays()]
+        return [(index, Stack(unit_atoms(atoms))) for index, atoms in self._arrays()]
 
     @cached_property
     def bases(self) -> list[Group]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from gdm.compiled import kernel
 from gdm.errors import InputError
-from gdm.metrics.assignment import assign
-from gdm.metrics.transport import transport
+from gdm.metrics.assignment import least_matchings
+from gdm.metrics.transport import least_transports
 
 # Up to this exponent, no power of a distance that is above rounding level underflows.
 PLAIN_EXPONENT = 16
@@ -80,17 +80,11 @@ def transport_costs(
 
 
 def _least_costs(costs: np.ndarray, rows: Sets, columns: Sets, bottleneck: bool) -> np.ndarray:
-    result = np.zeros((len(rows), len(columns)))
-    sizes = {*rows.sizes.tolist(), *columns.sizes.tolist()}
-    most = max(sizes)
-    reals, indices = np.empty((3, most)), np.empty((4, most), np.intp)
-    if len(sizes) == 1 and rows.weights is None and columns.weights is None:
-        _assign_all(costs, most, rows is columns, bottleneck, reals, indices, result)
-    else:
-        flows = np.empty(rows.sizes.max() * columns.sizes.max())
-        sides = (rows.edges, columns.edges, rows.masses, columns.masses)
-        _transport_all(costs, *sides, rows is columns, bottleneck, flows, reals, indices, result)
-    return result
+    size, *other_sizes = {*rows.sizes.tolist(), *columns.sizes.tolist()}
+    if not other_sizes and rows.weights is None and columns.weights is None:
+        return least_matchings(costs, size, rows is columns, bottleneck)
+    sides = (rows.edges, rows.masses), (columns.edges, columns.masses)
+    return least_transports(costs, *sides, rows is columns, bottleneck)
 
 
 @kernel
@@ -113,44 +107,3 @@ def _hausdorff(
         for j in range(first, len(columns) - 1):
             for column in range(columns[j], columns[j + 1]):
                 result[i, j] = max(result[i, j], to_columns[column])
-
-
-@kernel
-def _assign_all(
-    costs: np.ndarray,
-    size: int,
-    upper: bool,
-    bottleneck: bool,
-    reals: np.ndarray,
-    indices: np.ndarray,
-    result: np.ndarray,
-) -> None:
-    for i in range(result.shape[0]):
-        for j in range(i + 1 if upper else 0, result.shape[1]):
-            block = costs[i * size : (i + 1) * size, j * size : (j + 1) * size]
-            result[i, j] = assign(block, bottleneck, reals, indices)
-
-
-@kernel
-def _transport_all(
-    costs: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    supply: np.ndarray,
-    demand: np.ndarray,
-    upper: bool,
-    bottleneck: bool,
-    flows: np.ndarray,
-    reals: np.ndarray,
-    indices: np.ndarray,
-    result: np.ndarray,
-) -> None:
-    for i in range(result.shape[0]):
-        sources = slice(rows[i], rows[i + 1])
-        for j in range(i + 1 if upper else 0, result.shape[1]):
-            sinks = slice(columns[j], columns[j + 1])
-            block = costs[sources, sinks]
-            plan = flows[: block.size].reshape(block.shape[1], block.shape[0])
-            result[i, j] = transport(
-                block, supply[sources], demand[sinks], bottleneck, plan, reals, indices
-            )

@@ -41,12 +41,12 @@ def check_geometry(grounds: Iterable[str], n_times: int, rank: int) -> None:
 
 def unit_atoms(atoms: np.ndarray) -> np.ndarray:
     """Return (n, n_channels, n_times) non-zero atoms in float64, each of Frobenius norm 1."""
-    atoms = np.array(atoms, np.float64)
-    energies = np.einsum("act,act->a", atoms, atoms)
-    if not 1e-280 < energies.min() <= energies.max() < 1e280:
+    flat = atoms.reshape(len(atoms), -1).astype(np.float64, copy=False)
+    with np.errstate(all="ignore"):
+        norms = np.sqrt(np.vecdot(flat, flat))
+    if not 1e-140 < norms.min() <= norms.max() < 1e140:
         return unit_atoms(atoms / np.abs(atoms).max(axis=(1, 2), keepdims=True))
-    atoms *= energies[:, None, None] ** -0.5
-    return atoms
+    return (flat * (1 / norms)[:, None]).reshape(atoms.shape)
 
 
 def orthonormal_bases(atoms: np.ndarray, rank: int | None) -> tuple[np.ndarray, np.ndarray]:
