@@ -1,0 +1,45 @@
+"""What an event's text means."""
+
+import re
+from functools import cache
+
+from gdm.signals.recording import Event
+from gdm.signals.settings import Preprocess
+
+# How MNE, EEGLAB, BrainVision and GDF mark a place where the recording was interrupted.
+_BREAK = re.compile(r"(?i)edge\b.*|edge_.*|(bad[ _])?boundary|new segment/.*|32766")
+
+
+def is_break(event: Event) -> bool:
+    return bool(_BREAK.fullmatch(event.text))
+
+
+def is_bad(event: Event) -> bool:
+    return event.text.casefold().startswith("bad") and not is_break(event)
+
+
+def is_marker(event: Event, preprocess: Preprocess) -> bool:
+    return has_name((event.text,), preprocess.reject_markers)
+
+
+def is_warning(event: Event, preprocess: Preprocess) -> bool:
+    """Say whether an event tells against the data, and so counts even beside an event file."""
+    return is_break(event) or is_bad(event) or is_marker(event, preprocess)
+
+
+def has_name(texts: tuple[str, ...], names: list) -> bool:
+    """Say whether an event with these texts answers to one of the names."""
+    return any(canonical(name) in spellings(text) for text in texts for name in names)
+
+
+@cache
+def canonical(text: str) -> str:
+    """Return the text with single spaces, and a whole number without its decimals."""
+    return re.sub(r"^(-?\d+)\.0*$", r"\1", " ".join(text.split()))
+
+
+@cache
+def spellings(text: str) -> frozenset[str]:
+    """The text, each of its `/` tags, and the code of a BrainVision stimulus."""
+    code = re.fullmatch(r"(?:Stimulus/)?S\s*(\d+)", text)
+    return frozenset(map(canonical, [text, *text.split("/"), *(code.groups() if code else ())]))

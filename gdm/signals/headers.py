@@ -1,0 +1,73 @@
+"""A cheap first look at a session, from which the cohort's layout is settled."""
+
+from collections import Counter
+from typing import Any
+
+from gdm.signals.channels import key
+from gdm.signals.cues import Cue, class_events, find_cues
+from gdm.signals.formats import open_recording
+from gdm.signals.layout import shape_of
+from gdm.signals.recording import Recording
+from gdm.signals.sessions import Session
+from gdm.signals.settings import Preprocess, Recordings
+from gdm.signals.trials import load_trials
+
+
+def inspect_session(
+    session: Session, recordings: Recordings, preprocess: Preprocess
+) -> dict[str, Any]:
+    """Return each file's channels, rate and events, and the count of trials for each label.
+
+    Raises InputError for a file that cannot be read.
+    """
+    files, reasons = [], set()
+    counts: Counter[str] = Counter()
+    for file in session.parts:
+        with open_recording(file, recordings, preprocess) as recording:
+            cues = find_cues(recording, file.fields, recordings, preprocess)
+            labels = list(class_events(recordings, file.fields))
+            files.append(describe(recording) | _count(recording, cues, labels))
+        counts.update(label for cue in cues if not cue.dropped for label in cue.labels)
+        reasons |= {cue.dropped for cue in cues if cue.dropped}
+    if preprocess.equalize is True and counts:
+        # Amplitudes and gaps drop trials too, and only the samples tell how many.
+        own = preprocess.model_copy(update={"whiten": False, **_lenient(files, preprocess)})
+        layout = shape_of(dict(zip(session.files, files, strict=True)), recordings, own, [])
+        loaded = load_trials(
+            session, recordings, own, layout.model_copy(update={"labels": [*counts]})
+        )
+        counts = Counter({label: len(trials) for label, trials in loaded.trials.items()})
+        reasons |= {reason for dropped in loaded.dropped.values() for reason in dropped}
+    return {"files": files, "trials": dict(counts), "reasons": sorted(reasons)}
+
+
+def describe(recording: Recording) -> dict[str, Any]:
+    """Return what can be said of a file without knowing the study's classes."""
+    raw = recording.raw
+    n_times = min(t.shape[1] for t in recording.trials) if raw is None else int(raw.n_times)
+    texts = [e.text for e in recording.events] + [t[0] for t in recording.trial_labels if t]
+    return {
+        "channels": [list(pair) for pair in zip(recording.names, recording.types, strict=True)],
+        "bads": recording.bads,
+        "skipped": recording.skipped,
+        "sfreq": recording.sfreq,
+        "seconds": n_times / recording.sfreq,
+        "trial_start": float(recording.trial_start),
+        "events": dict(Counter(texts)),
+        "fingerprint": recording.fingerprint(),
+    }
+
+
+def _count(recording: Recording, cues: list[Cue], labels: list[str]) -> dict[str, Any]:
+    counts = dict.fromkeys(labels, 0) | Counter(label for cue in cues for label in cue.labels)
+    return {"cues": counts, "unused": max(len(recording.trials) - len(cues), 0)}
+
+
+def _lenient(files: list[dict], preprocess: Preprocess) -> dict[str, Any]:
+    """Settings under which one session loads by itself, whichever channels the others have."""
+    own = {key(name) for header in files for name, _ in header["channels"]}
+    return {
+        "bad_channels": "interpolate" if preprocess.bad_channels == "interpolate" else "drop",
+        "channels": [name for name in preprocess.channels if key(name) in own],
+        "drop_channels": [name for name in preprocess.drop_channels if key(name) in own],
+    }

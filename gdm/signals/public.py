@@ -1,0 +1,2 @@
+def fetch(recordings):
+    raise NotImplementedError
