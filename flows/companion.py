@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -66,10 +67,15 @@ def last_lines(log: Path) -> str:
     return "\n".join(log.read_text(errors="replace").strip().splitlines()[-8:])
 
 
-def wait_for_hangup() -> None:
-    """In a companion, block until the driver closes the pipe or dies."""
-    while os.read(0, 4096):
-        pass
+def leave_with_driver() -> None:
+    """In a companion, leave as soon as the driver closes the pipe or dies."""
+
+    def watch() -> None:
+        while os.read(0, 4096):
+            pass
+        leave()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def leave() -> NoReturn:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
+from pathlib import Path
 
 from gdm.errors import RunError
 from gdm.flows.companion import Companion
@@ -32,9 +33,8 @@ def prefect_server() -> Iterator[Callable[[], None]]:
     """
     with ExitStack() as stack:
         temporary = None
-        password = f"gdm:{secrets.token_urlsafe()}"  # Other users can reach loopback too.
         if not os.environ.get("PREFECT_API_URL"):
-            temporary = stack.enter_context(closing(_start_temporary(password)))
+            temporary = stack.enter_context(closing(OwnServer()))
 
         @cache
         def wait_until_ready() -> None:
@@ -42,12 +42,11 @@ def prefect_server() -> Iterator[Callable[[], None]]:
             url = configured_url()
             stack.enter_context(silenced(_console_handlers()))
             if temporary and not url:
-                stack.enter_context(_reporting_to(temporary, password))
+                stack.enter_context(temporary.in_use())
             else:
                 if temporary:
                     temporary.close()
                 check_server()
-            stack.callback(_drain_events)
 
         yield wait_until_ready
 
@@ -76,38 +75,55 @@ def check_server() -> None:
             )
 
 
-def _start_temporary(password: str) -> Companion:
-    # The user's Prefect settings describe their own server, whose database must stay untouched.
-    inherited = {name: text for name, text in os.environ.items() if not name.startswith("PREFECT_")}
-    own = {"PREFECT_SERVER_API_AUTH_STRING": password}
-    return Companion("gdm.flows.temporary_server", inherited | TELEMETRY_OFF | own)
+class OwnServer(Companion):
+    """A Prefect server on loopback. It has a password, as other users can reach loopback too."""
 
-
-@contextmanager
-def _reporting_to(server: Companion, password: str) -> Iterator[None]:
-    from prefect import settings
-
-    assert server.process.stdout
-    port = server.process.stdout.readline().strip()
-    if not port.isdigit():
-        raise RunError(f"The temporary Prefect server did not start:\n{server.last_words()}")
-    _bypass_proxy()
-    with settings.temporary_settings(
-        {
-            settings.PREFECT_API_URL: f"http://127.0.0.1:{int(port)}/api",
-            settings.PREFECT_API_AUTH_STRING: password,
-            settings.PREFECT_LOGGING_TO_API_ENABLED: False,
-            settings.PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: False,
+    def __init__(self, history: Path | None = None, password: str | None = None) -> None:
+        """With a `history` folder the server keeps runs there, fires schedules and has a UI."""
+        self._has_history = history is not None
+        arguments = [str(history)] if history else []
+        self._password = password or new_password()
+        # The user's Prefect settings describe their own server, which must stay untouched.
+        inherited = {
+            key: text for key, text in os.environ.items() if not key.startswith("PREFECT_")
         }
-    ):
-        yield
+        own = {"PREFECT_SERVER_API_AUTH_STRING": self._password}
+        super().__init__("gdm.flows.server_process", inherited | TELEMETRY_OFF | own, *arguments)
+
+    @contextmanager
+    def in_use(self) -> Iterator[str]:
+        """Wait for the server, point Prefect at it, and yield its address."""
+        from prefect import settings
+
+        assert self.process.stdout
+        port = self.process.stdout.readline().strip()
+        if not port.isdigit():
+            raise RunError(f"The Prefect server did not start:\n{self.last_words()}")
+        _bypass_proxy()
+        address = f"http://127.0.0.1:{int(port)}"
+        with settings.temporary_settings(
+            {
+                settings.PREFECT_API_URL: f"{address}/api",
+                settings.PREFECT_API_AUTH_STRING: self._password,
+                settings.PREFECT_LOGGING_TO_API_ENABLED: self._has_history,
+                settings.PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: False,
+            }
+        ):
+            try:
+                yield address
+            finally:
+                _drain()
+
+
+def new_password() -> str:
+    return f"gdm:{secrets.token_urlsafe()}"
 
 
 def _bypass_proxy() -> None:
     """Keep loopback traffic away from the web proxy that clusters often set."""
-    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")  # noqa: SIM112
+    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
     if hosts != "*" and "127.0.0.1" not in hosts.split(","):
-        os.environ["no_proxy"] = f"{hosts},127.0.0.1".lstrip(",")  # noqa: SIM112
+        os.environ["no_proxy"] = f"{hosts},127.0.0.1".lstrip(",")
 
 
 def _console_handlers() -> list[logging.Handler]:
@@ -115,10 +131,12 @@ def _console_handlers() -> list[logging.Handler]:
     return [handler for handler in handlers if type(handler).__module__.startswith("prefect")]
 
 
-def _drain_events() -> None:
-    """Send pending events while the server is there; Prefect would otherwise try at exit."""
+def _drain() -> None:
+    """Send pending events and logs while the server is there, which it will not be at exit."""
     from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
 
     # In a thread with a running event loop, as in a notebook, drain_all would not block.
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(EventsWorker.drain_all, SECONDS_TO_DRAIN).result()
+    with ThreadPoolExecutor() as threads:
+        for worker in (EventsWorker, APILogWorker):
+            threads.submit(worker.drain_all, SECONDS_TO_DRAIN)

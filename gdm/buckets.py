@@ -86,8 +86,13 @@ def explain(error: Exception) -> str:
     text = str(error)
     status = _STATUS.search(text)
     code = re.search(r"<Code>(\w+)</Code>", text)
-    if not status:
+    if not status and "HTTP error" in text:
         return "the server does not answer. Check the endpoint and the network"
+    if not status:  # The client's own complaint, which can quote a variable's value.
+        for name, value in os.environ.items():
+            if name.startswith(_VARIABLES) and len(value) > 8:
+                text = text.replace(value, f"${name}")
+        return text.partition("\n")[0]
     reason = status[1].strip() + (f" ({code[1]})" if code else "")
     advice = {"3": "the region", "4": "the bucket's name, the credentials and their permissions"}
     return f"the server answers {reason}. Check {advice.get(status[1][0], 'the service')}"

@@ -27,7 +27,7 @@ def connect(settings: Cluster, preload: Sequence[str] = ()) -> Iterator[Client]:
     """
     kind = importlib.import_module(KINDS[settings.kind])
     with ExitStack() as stack:
-        stack.enter_context(muted("distributed", "dask_jobqueue", "tornado", "asyncio"))
+        stack.enter_context(muted("distributed", "dask_jobqueue", "tornado", "asyncio", "kr8s"))
         stack.enter_context(dask.config.set(DASK_CONFIG))
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="distributed|dask")
@@ -35,6 +35,7 @@ def connect(settings: Cluster, preload: Sequence[str] = ()) -> Iterator[Client]:
         started = stack.enter_context(kind.start(settings, preload))
         client = stack.enter_context(closing(_client(started)))
         stack.enter_context(_watched(client, started, settings))
+        started.prepare(client)
         yield client
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from distributed import Security
+    from distributed import Client, Security
 
 KINDS = {
     "local": "gdm.flows.clusters.local",
@@ -26,8 +26,10 @@ class Started:
     """A scheduler that is up. Its workers may still be on their way."""
 
     address: str
-    security: "Security | None"
+    security: "Security"
     tend: Callable[[], None] = lambda: None
     """Called every second. Replaces lost workers, or raises RunError if none will ever come."""
+    prepare: Callable[["Client"], None] = lambda client: None
+    """Called once, when the client has connected."""
     wait_seconds: float = 600
     """How long it is normal to go without a worker."""

@@ -10,7 +10,7 @@ from distributed import Scheduler, Security, SpecCluster
 from gdm.errors import RunError
 from gdm.flows.clusters.kinds import Started
 from gdm.flows.clusters.settings import Cluster
-from gdm.flows.clusters.tuning import NO_DASHBOARD, ONE_THREAD
+from gdm.flows.clusters.tuning import NO_DASHBOARD, ONE_THREAD, secure_config
 from gdm.flows.companion import Companion
 
 MAX_STARTS = 3
@@ -25,7 +25,7 @@ def start(settings: Cluster, preload: Sequence[str]) -> Iterator[Started]:
     with closing(SpecCluster(scheduler=scheduler, security=security)) as cluster:
         orders = {
             "address": cluster.scheduler_address,
-            "tls": security.get_tls_config_for_role("worker"),
+            "config": secure_config(security),
             "workers": settings.max_workers,
             "memory": settings.worker_memory,
             "preload": list(preload),

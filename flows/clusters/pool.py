@@ -13,7 +13,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from gdm.flows import companion
-from gdm.flows.clusters.tuning import DASK_CONFIG, NO_DASHBOARD
+from gdm.flows.clusters.tuning import NO_DASHBOARD
 
 # Forking is safe here: this process has one thread, no event loop and single-threaded BLAS.
 # macOS's system libraries do not survive a fork.
@@ -67,21 +67,14 @@ def exit_with_pool() -> None:
 
 async def work(orders: dict[str, Any]) -> None:
     import dask
-    from distributed import Security, Worker
+    from distributed import Worker
 
-    dask.config.set(DASK_CONFIG)
-    tls = orders["tls"]
+    dask.config.set(orders["config"])
     try:
         worker = await Worker(
             orders["address"],
             host="127.0.0.1",
             protocol="tls",
-            security=Security(
-                require_encryption=True,
-                tls_ca_file=tls["ca_file"],
-                tls_worker_cert=tls["cert"],
-                tls_worker_key=tls["key"],
-            ),
             nthreads=1,
             memory_limit=orders["memory"],
             **NO_DASHBOARD,

@@ -85,6 +85,8 @@ class Cluster(Section):
     def _complete(self) -> Self:
         if self.kind == "scheduler" and not self.address:
             raise ValueError('a scheduler needs an `address`, such as "tls://head:8786".')
+        if self.kind != "scheduler" and self.address:
+            raise ValueError(f"`address` names a running scheduler, but `kind` is {self.kind!r}.")
         if self.kind == "kubernetes" and not self.image:
             raise ValueError("Kubernetes needs the `image` that its workers run.")
         return self
@@ -93,10 +95,12 @@ class Cluster(Section):
         """Apply `--cluster` (a kind or a scheduler's address) and `--workers`."""
         table = self.model_dump(exclude_unset=True)
         if cluster is not None:
-            is_address = ":" in cluster
-            table |= {"kind": "scheduler", "address": cluster} if is_address else {"kind": cluster}
-            if cluster.lower() == "local" and self.kind != "local":
-                table = {}  # Numbers meant for a large cluster would swamp this machine.
+            if ":" in cluster:
+                table |= {"kind": "scheduler", "address": cluster}
+            elif cluster.lower() != self.kind:
+                # Numbers meant for a large cluster would swamp this machine.
+                is_local = cluster.lower() == "local"
+                table = {} if is_local else table | {"kind": cluster, "address": None}
         if workers is not None:
             table["workers"] = workers
         try:

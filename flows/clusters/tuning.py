@@ -1,6 +1,10 @@
 """How every scheduler and worker that we start is configured."""
 
-from typing import Any
+import json
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from distributed import Security
 
 # Each worker is one process with one thread. Results then do not depend on the number of cores.
 ONE_THREAD = dict.fromkeys(
@@ -31,3 +35,24 @@ DASK_CONFIG: dict[str, Any] = {
 }
 
 NO_DASHBOARD: dict[str, Any] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+NO_DASHBOARD_ARGUMENTS = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+def secure_config(security: "Security") -> dict[str, Any]:
+    """Return DASK_CONFIG with a run's own TLS key, which every role shares. Keep it private."""
+    pair = {"cert": security.tls_worker_cert, "key": security.tls_worker_key}
+    return DASK_CONFIG | {
+        "distributed.comm.require-encryption": True,
+        "distributed.comm.default-scheme": "tls",
+        "distributed.comm.tls.ca-file": security.tls_ca_file,
+        **{f"distributed.comm.tls.{role}": pair for role in ("scheduler", "worker", "client")},
+    }
+
+
+def config_file(security: "Security") -> str:
+    """Return `secure_config` as the text of a file for the DASK_CONFIG variable to name."""
+    import dask.config
+
+    nested: dict[str, Any] = {}
+    dask.config.set(secure_config(security), config=nested)
+    return json.dumps(nested)
