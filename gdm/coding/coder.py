@@ -20,7 +20,7 @@ class Patches(NamedTuple):
     residual: np.ndarray
     """(n_rows, n_channels × atom_length)"""
     atom: np.ndarray
-    """(n_rows, terms a row); −1 offers the row to a new atom at the price of coefficient²."""
+    """(n_rows, terms a row)"""
     coefficient: np.ndarray
     """(n_rows, terms a row)"""
 

@@ -17,6 +17,8 @@ from gdm.compiled import FAST_MATH, kernel
 EDGE_DISCOUNT = 0.05
 # The share of its energy that it must gain by the move.
 RECENTRING_GAIN = 0.003
+# What it drops must have less than this share of its mean power, or a rhythm would drift for ever.
+QUIET = 0.25
 
 
 class ShiftCoder(Coder):
@@ -74,11 +76,13 @@ class ShiftCoder(Coder):
         margin, weights = length // 2, code.atom_energy(len(atoms))
         wide = self.pull(code, len(atoms), margin)(atoms)
         wide[:, :, margin : margin + length] += weights[:, None, None] * atoms
-        power = np.square(unit_atoms(wide)).sum(axis=1)
-        taper = 1 - EDGE_DISCOUNT * np.linspace(-1, 1, length) ** 2
-        held = np.array([np.correlate(row, taper) for row in power])
-        moves = np.flatnonzero(held.max(axis=1) > (1 + RECENTRING_GAIN) * held[:, margin])
-        return {k: unit_atoms(wide[k, None, :, held[k].argmax() :][..., :length])[0] for k in moves}
+        power = np.square(wide, dtype=np.float64).sum(axis=1)
+        starts = [_best_window(row, margin, length) for row in power]
+        return {
+            k: unit_atoms(wide[k, None, :, start : start + length])[0]
+            for k, start in enumerate(starts)
+            if start != margin
+        }
 
     def _sum_windows(
         self,
@@ -94,6 +98,16 @@ class ShiftCoder(Coder):
         terms = code.atom, code.shift, code.coefficient
         _sum_windows(self.samples, self.starts, atoms, *terms, chosen, target, weight, sums)
         return sums
+
+
+def _best_window(power: np.ndarray, start: int, length: int) -> int:
+    """Return where the window now at `start` should be. It leaves only a quiet stretch behind."""
+    held = np.correlate(power, 1 - EDGE_DISCOUNT * np.linspace(-1, 1, length) ** 2)
+    best, now = int(held.argmax()), power[start : start + length]
+    if held[best] <= (1 + RECENTRING_GAIN) * held[start]:
+        return start
+    dropped = now[: best - start] if best > start else now[best - start :]
+    return best if dropped.mean() < QUIET * now.mean() else start
 
 
 @kernel(fastmath=FAST_MATH)

@@ -119,6 +119,10 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         _refuse_silence(fit.coder)
         return 1 - fit.error
 
+    def check(self, n_channels: int, n_times: int) -> None:
+        """Raise the `InputError` that the parameters would cause on signals of this shape."""
+        self._training_coder(np.ones((1, n_channels, n_times), self.precision))
+
     # A learner is its `_update`, and whichever of the hooks after it that it needs to replace.
     # They see signals in `precision` and arbitrary units, and must not write to their arguments.
 
@@ -153,7 +157,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _start(self, coder: Coder, progress: Progress) -> np.ndarray:
         n_atoms = self._sizes(coder.signals)[0]
         if self.init is None:
-            return starting_atoms(coder, n_atoms, progress.rng, select=self.escape)
+            return starting_atoms(coder, n_atoms, progress.rng, progress.sparsity, self.escape)
         atoms, shape = as_atoms(self.init, "starting atom"), (n_atoms, *coder.atom_shape)
         if isinstance(atoms, list) or atoms.shape != shape:
             given = "atoms of unequal lengths" if isinstance(atoms, list) else atoms.shape

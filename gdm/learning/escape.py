@@ -1,18 +1,16 @@
 """Escape from local optima: when to move atoms, and whether a move stays."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from gdm.learning.moves import propose_moves
+from gdm.learning.moves import Moves, propose_moves, ranked_moves
 from gdm.learning.state import Fit
 
 # Passes between two attempts: at first, and at most, after attempts that came to nothing.
 FIRST_WAIT, LONGEST_WAIT = 1, 8
 # Passes that a move is given to pay.
 TRIAL_PASSES = 5
-# Moves in a row that may fail on a settled dictionary before it is left alone.
-MAX_FAILURES = 2
-# On a settled dictionary, a move is tried if it promises this share of its cost.
-BOLDNESS = 0.2
 
 
 class Escape:
@@ -24,23 +22,25 @@ class Escape:
         self.before: Fit | None = None
         self.trial_passes = 0
         self.wait = self.interval = FIRST_WAIT
-        self.failures = 0
-        self.settled = False
+        self.last_resorts: Iterator[Moves] | None = None
 
     @property
     def running(self) -> bool:
         """Whether a move is on trial."""
         return self.before is not None
 
-    def propose(self, fit: Fit, settled: bool) -> dict[int, np.ndarray]:
+    def propose(self, fit: Fit, settled: bool) -> Moves:
         """Return the new atoms, by index, to put on trial in this pass. Mostly there are none."""
         self.wait -= 1
-        due = self.failures < MAX_FAILURES if settled else self.wait < 0
-        if self.running or not (self.enabled and due):
+        if self.running or not (self.enabled and (settled or self.wait < 0)):
             return {}
-        moves = propose_moves(fit, self.rng, BOLDNESS if settled else 1.0)
+        if settled:
+            self.last_resorts = self.last_resorts or filter(None, ranked_moves(fit, self.rng))
+            moves = next(self.last_resorts, {})
+        else:
+            moves, self.last_resorts = propose_moves(fit, self.rng), None
         if moves:
-            self.before, self.trial_passes, self.settled = fit, 0, settled
+            self.before, self.trial_passes = fit, 0
         else:
             self._back_off()
         return moves
@@ -52,12 +52,12 @@ class Escape:
             return fit, fit
         self.trial_passes += 1
         if fit.objective < before.objective - least_gain:
-            self.before, self.failures = None, 0
+            self.before = self.last_resorts = None
             self.wait = self.interval = FIRST_WAIT
             return fit, fit
         if self.trial_passes < TRIAL_PASSES:
             return fit, before
-        self.before, self.failures = None, self.failures + self.settled
+        self.before = None
         self._back_off()
         return before, before
 

@@ -13,6 +13,8 @@ ERROR_FLOOR = 0.01
 # Among many atoms, one that is still on its way hardly shows in the error. It is given time while
 # it gains this many times its own share of the tolerance.
 LONE_MOVER = 10
+# Greedy coding makes the error waver, so a rise ends nothing until this many passes gain nothing.
+PATIENCE = 8
 
 
 class Rule(NamedTuple):
@@ -38,22 +40,22 @@ def iterate(
     While an escape has yet to pay, the fit from before it is the one that is reported.
     """
     kept = fit = rule.encode(rule.constrain(atoms), progress)
-    trials, best = Escape(progress.rng, escape), fit.objective
+    trials, watch = Escape(progress.rng, escape), _Watch()
     for _ in range(max_iter):
         moves = trials.propose(fit, progress.settled)
-        if progress.settled and not (moves or progress.hold):
+        if progress.settled and not (trials.running or progress.hold):
             return kept, True
-        before, atoms = fit, rule.update(fit, progress)
+        before, atoms = kept, rule.update(fit, progress)
         if len(atoms) == len(fit.atoms):
             atoms = replace_atoms(atoms, moves)
         fit = rule.encode(rule.constrain(atoms), progress)
         if _sizes(fit) != _sizes(before):
-            trials, best = Escape(progress.rng, escape), np.inf
+            trials, watch = Escape(progress.rng, escape), _Watch()
         least_gain = tol * max(min(kept.error, 1 - kept.error), ERROR_FLOOR)
         fit, kept = trials.judge(fit, least_gain)
-        stalled = _has_stalled(before, kept, best - kept.objective, least_gain)
-        progress.settled = tol > 0 and stalled and not trials.running
-        best = min(best, kept.objective)
+        if kept is not before:  # A move that is on trial, or was undone, tells nothing new.
+            steady = tol > 0 and _sizes(kept) == _sizes(before)
+            progress.settled = steady and watch.has_settled(before, kept, least_gain)
         progress.history.append(kept.error)
         if callback is not None:
             callback(kept.atoms)
@@ -72,10 +74,21 @@ def _sizes(fit: Fit) -> tuple[int, int]:
     return len(fit.atoms), fit.code.atom.shape[1]
 
 
-def _has_stalled(before: Fit, after: Fit, gain: float, least_gain: float) -> bool:
-    if not 0 < gain < least_gain:
-        return gain <= 0
-    n_atoms = len(after.atoms)
-    cosines = np.vecdot(before.atoms.reshape(n_atoms, -1), after.atoms.reshape(n_atoms, -1))
-    moved = (1 - cosines**2) * after.atom_energy / after.coder.total_energy
-    return bool(moved.max() < LONE_MOVER * least_gain / n_atoms)
+class _Watch:
+    """Tells when passes have stopped paying."""
+
+    def __init__(self) -> None:
+        self.best, self.stale_passes = np.inf, 0
+
+    def has_settled(self, before: Fit, after: Fit, least_gain: float) -> bool:
+        self.stale_passes += 1
+        if after.objective < self.best - least_gain:
+            self.best, self.stale_passes = after.objective, 0
+        if self.stale_passes >= PATIENCE:
+            return True
+        if abs(before.objective - after.objective) >= least_gain:
+            return False
+        n_atoms = len(after.atoms)
+        cosines = np.vecdot(before.atoms.reshape(n_atoms, -1), after.atoms.reshape(n_atoms, -1))
+        moved = (1 - cosines**2) * after.atom_energy / after.coder.total_energy
+        return bool(moved.max() < least_gain * min(0.5, LONE_MOVER / n_atoms))

@@ -13,6 +13,7 @@ from gdm.learning.state import Fit, Progress
 # The code follows the atoms, so the best step is longer than at a fixed code. Below 2, any
 # multiple of that step still lowers the error.
 OVERSHOOT = 1.4
+MOST_MOMENTUM = 0.9
 
 
 @dataclass(eq=False, repr=False)
@@ -34,7 +35,19 @@ class MDLA(Learner):
         return make_coder(signals, atom_length, self.pursuit)
 
     def _update(self, fit: Fit, progress: Progress) -> np.ndarray:
-        return descend(fit)
+        step = (descend(fit) - fit.atoms).reshape(len(fit.atoms), -1)
+        if "step" in progress.memory:
+            step += _momentum(step, progress.memory["step"])
+        progress.memory["step"] = step
+        return unit_atoms(fit.atoms + step.reshape(fit.atoms.shape), fit.atoms)
+
+
+def _momentum(step: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """Repeat the part of each atom's last step that this one confirms, to cross flat valleys."""
+    agreement = np.maximum(np.vecdot(step, last), 0)
+    size, last_size = (np.sqrt(np.vecdot(s, s)) + 1e-12 for s in (step, last))
+    cosine, persistence = agreement / (size * last_size), np.minimum(agreement / last_size**2, 1)
+    return np.minimum(2 * cosine * persistence, MOST_MOMENTUM)[:, None] * last
 
 
 def descend(fit: Fit) -> np.ndarray:
