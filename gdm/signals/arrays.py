@@ -16,7 +16,7 @@ from gdm.signals.settings import Recordings
 SUFFIXES = (".npy", ".npz", ".mat")
 AXES = ("trial", "channel", "time")
 _SIGNALS = ("atoms", "signals", "trials", "data", "x")
-_LABELS = ("labels", "label", "y", "classlabel")
+_LABELS = ("labels", "label", "y", "classlabel", "y_train", "ytrain")
 _RATES = ("sfreq", "srate", "fs")
 
 
@@ -145,7 +145,8 @@ def read_recording(path: Path, recordings: Recordings) -> Recording:
     labels = as_labels(variables[choose(variables, key, (), path)]) if key else None
     if labels is not None and len(labels) != len(trials):
         raise InputError(f"it has {len(trials)} trials, but '{key}' has {len(labels)} labels")
-    recording.trial_labels = [(label,) for label in labels] if labels else [()] * len(trials)
+    spellings = [labels, *([as_labels(variables["codes"])] if "codes" in variables else [])]
+    recording.trial_labels = list(zip(*spellings, strict=True)) if labels else [()] * len(trials)  # type: ignore[arg-type]
     return recording
 
 

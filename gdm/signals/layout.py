@@ -76,7 +76,7 @@ def shape_of(
 
 def class_settings(recordings: Recordings, label: str) -> dict[str, Any]:
     """Return the settings that affect one class's trials, without any that only find files."""
-    finding = {*SOURCES, *SIDE_FILES, "download_to", "include", "exclude", "number_sessions"}
+    finding = {*SOURCES, *SIDE_FILES, "include", "exclude", "number_sessions"}
     settings = recordings.model_dump(mode="json", exclude=finding)
     return settings | {"classes": settings["classes"].get(label)}
 

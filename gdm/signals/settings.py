@@ -79,9 +79,8 @@ class Recordings(Section):
     bids: Location | None = None
     """The root of a BIDS tree. Its fields are subject, session, task, run and acquisition."""
     dataset: str | None = None
-    """A public data set, downloaded on first use: `"physionet"` or the name of one in MOABB."""
-    download_to: Location | None = None
-    """Where `dataset` is kept. The default is MNE's data folder."""
+    """A public data set: `"physionet"`, or the name of one in MOABB. It is downloaded on first
+    use to MNE's data folder, which the variable `MNE_DATA` moves."""
     events: Pattern | None = None
     """Each recording's event file. The default is its own annotations and trigger channel."""
     trigger: str | None = None

@@ -20,7 +20,7 @@ from gdm.signals.settings import Preprocess, Recordings
 from gdm.signals.whitening import Whitener, fit_whitener
 
 # Fitting holds several float64 copies of what it is given.
-VALUES_TO_WHITEN = 12_000_000
+VALUES_TO_WHITEN = 8_000_000
 
 
 @dataclass

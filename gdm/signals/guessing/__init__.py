@@ -1,0 +1,1 @@
+"""What `gdm init` guesses from a folder of recordings."""

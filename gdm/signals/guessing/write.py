@@ -1,0 +1,51 @@
+"""Write the study file for a folder of recordings."""
+
+import csv
+from pathlib import Path
+
+from gdm import locations
+from gdm.errors import InputError
+from gdm.signals import patterns
+from gdm.signals.guessing.files import find_files
+from gdm.signals.guessing.study import Proposal, propose_study
+from gdm.signals.guessing.text import study_text
+
+
+def write_study(folder: str, path: Path) -> Proposal:
+    """Write a study of the folder's recordings to `path`, and beside it any manifest it needs."""
+    root, path = locations.resolve(folder, ".").rstrip("/"), path.absolute()
+    if not locations.is_remote(root):
+        if not Path(root).is_dir():
+            raise InputError(f"{folder} is not a folder")
+        root = Path(root).as_posix()
+    found, here = find_files(root), path.parent.as_posix()
+    source = found.settings
+    if found.manifest:
+        source = {"manifest": _write_manifest(found.manifest, path)}
+    proposal = propose_study(source)
+    proposal.guesses[:] = [g.replace(f"{root}/", "") for g in found.guesses + proposal.guesses]
+    for key, value in source.items():
+        prefix = here if key in ("bids", "manifest") else patterns.escape(here)
+        proposal.tables["recordings"][key] = _relative(value, prefix)
+    path.write_text(study_text(proposal), encoding="utf-8")
+    return proposal
+
+
+def _relative(location: str, folder: str) -> str:
+    """Paths under the study's own folder are kept relative, so that the two can move together."""
+    if location == folder:
+        return "."
+    relative = location.removeprefix(f"{folder}/")
+    return f"./{relative}" if relative.startswith(("~", "=", "+", "-", "@")) else relative
+
+
+def _write_manifest(rows: list[dict[str, str]], study: Path) -> str:
+    path, here = study.with_name(f"{study.stem}-manifest.csv"), study.parent.as_posix()
+    with path.open("w", newline="", encoding="utf-8-sig") as file:
+        writer = csv.writer(file)
+        writer.writerow(rows[0])
+        for row in rows:
+            # A spreadsheet would run a name such as =1+1; the space keeps it text.
+            cells = [_relative(cell, here) if "/" in cell else cell for cell in row.values()]
+            writer.writerow(f" {c}" if c.startswith(("=", "+", "-", "@")) else c for c in cells)
+    return path.as_posix()
