@@ -11,7 +11,7 @@ import xarray as xr
 from gdm.errors import InputError
 
 # Text coordinates of a dataset that are not columns of the user's manifest.
-_OWN_COORDINATES = {"dictionary", "subject", "session", "label", "dropped", "fingerprint"}
+_OWN_COORDINATES = {"dictionary", "subject", "session", "label", "dropped", "fingerprint", "digest"}
 
 
 class NotApplicable(InputError):
@@ -94,6 +94,12 @@ class Cohort:
                 f"Expected one value for each of {self.size} rows: {np.shape(column)}."
             )
         return Factor.of(column)
+
+    @property
+    def has_repeats(self) -> bool:
+        """Whether two subjects or more have a second session."""
+        counts = np.bincount(self.subject.codes[first_rows(self.recording)])
+        return bool(np.count_nonzero(counts > 1) > 1)
 
     @cached_property
     def sessions_by_order(self) -> bool:

@@ -60,8 +60,7 @@ def design_for(cohort: Cohort, factor: Any) -> Design:
 
 def _between_recordings(cohort: Cohort) -> Design:
     subject, session, label = cohort.subject.codes, cohort.session.codes, cohort.label.codes
-    repeats = np.bincount(subject[first_rows(cohort.recording)])
-    if np.count_nonzero(repeats > 1) < 2:
+    if not cohort.has_repeats:
         return Design(
             scheme="dictionaries swap subjects within each class",
             level=subject,

@@ -15,6 +15,8 @@ from gdm.analysis.quality import noise_floor, share_at_ceiling
 from gdm.analysis.skipped import Skipped
 from gdm.analysis.variance import designed_permanova
 
+ACROSS_SESSIONS = "Tests of subject across sessions"
+
 # A manifest column with more values than this is a name or a measurement, not a grouping.
 _MOST_LEVELS = 12
 _MOST_SUMMARISED = 2000
@@ -34,6 +36,8 @@ class Trust:
         for factor in [*NOUNS, *groupings]:
             with skipped.unless_applicable(f"Tests of {NOUNS.get(factor, factor)}"):
                 self.designs[factor] = design_for(self.cohort, factor)
+        if "subject" in self.designs and not self.cohort.has_repeats:
+            skipped[ACROSS_SESSIONS] = "fewer than two subjects have a second session"
 
     def add(self, ground: str, metric: str, matrix: np.ndarray) -> dict[str, Any]:
         """Test one distance and return its entry."""

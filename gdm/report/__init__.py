@@ -1,1 +1,5 @@
-"""Figures and the HTML report."""
+"""Figures and the HTML report. Each `plot_` function returns a matplotlib Figure."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

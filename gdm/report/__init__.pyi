@@ -1,0 +1,14 @@
+from .atom_figures import plot_atoms as plot_atoms
+from .atom_figures import plot_signal as plot_signal
+from .cluster_figures import plot_class_clusters as plot_class_clusters
+from .cluster_figures import plot_dendrograms as plot_dendrograms
+from .cluster_figures import plot_eigenmaps as plot_eigenmaps
+from .cluster_figures import plot_purity as plot_purity
+from .cluster_figures import plot_scores as plot_scores
+from .distance_figures import plot_distances as plot_distances
+from .distance_figures import plot_identification as plot_identification
+from .page import render as render
+from .recovery_figures import plot_final_measures as plot_final_measures
+from .recovery_figures import plot_final_scores as plot_final_scores
+from .recovery_figures import plot_recovery as plot_recovery
+from .sweeps import plot_variants as plot_variants

@@ -1,0 +1,92 @@
+"""A sweep's variants side by side, to choose atom count, length and sparsity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from gdm.analysis.designs import NOUNS
+from gdm.analysis.matrices import BASELINE
+from gdm.report.style import ACCENT, GREY, INK, legend_below, panels, plain, styled
+from gdm.report.wording import distance_name, percent, settings_text
+from gdm.storage.results import Variant
+
+FACTORS = ("subject", "label")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A variant's shares of energy left unexplained, and its best distance for each factor."""
+
+    name: str
+    training_error: float
+    held_out: float
+    standard_error: float
+    best: dict[str, tuple[str, float]]
+
+
+def standing(variant: Variant) -> Standing:
+    dataset = variant.dataset
+    errors = dataset["held_out"].values if "held_out" in dataset else np.empty(0)
+    errors = errors[np.isfinite(errors)].astype(float)
+    explained = dataset["explained"]
+    if errors.size:
+        explained = explained.sel(dictionary=dataset["sampled"].values)
+    entries = (variant.analysis or {}).get("distances", [])
+    best = {}
+    for factor in FACTORS:
+        if entry := best_distance(entries, factor):
+            name = distance_name(entry["ground"], entry["metric"])
+            best[factor] = name, entry["identification"][factor]["accuracy"]
+    return Standing(
+        name=settings_text(variant.where) or variant.name,
+        training_error=1 - float(explained.values.mean()),
+        held_out=errors.mean() if errors.size else np.nan,
+        standard_error=errors.std(ddof=1) / np.sqrt(errors.size) if errors.size > 1 else np.nan,
+        best=best,
+    )
+
+
+def best_distance(
+    entries: Sequence[dict[str, Any]], factor: str, baselines: bool = False
+) -> dict[str, Any] | None:
+    """Return the entry of the ground, or of the baseline, that identifies `factor` best."""
+    able = [
+        entry
+        for entry in entries
+        if factor in entry["identification"] and (entry["metric"] == BASELINE) == baselines
+    ]
+    return max(able, key=lambda entry: entry["identification"][factor]["accuracy"], default=None)
+
+
+@styled
+def plot_variants(variants: Sequence[Variant]) -> Figure:
+    """Compare variants by held-out error, with its standard error, and by what they identify."""
+    standings = [standing(variant) for variant in variants]
+    factors = [factor for factor in FACTORS if any(factor in one.best for one in standings)]
+    figure, axes = panels(1 + len(factors), 1.2 + 0.27 * len(standings), width=7)
+    rows = range(len(standings))
+    held_out, margin = np.array([(one.held_out, one.standard_error) for one in standings]).T
+    axes[0].hlines(rows, 100 * (held_out - margin), 100 * (held_out + margin), color=ACCENT)
+    training = [100 * one.training_error for one in standings]
+    keys = {
+        "held-out trials": axes[0].plot(100 * held_out, rows, "o", color=ACCENT, markersize=6)[0],
+        "training trials": axes[0].plot(training, rows, "o", color=GREY, fillstyle="none")[0],
+    }
+    axes[0].set_title("Energy left unexplained (%)", loc="left")
+    axes[0].grid()
+    for axis, factor in zip(axes[1:], factors, strict=True):
+        accuracies = [one.best.get(factor, ("", np.nan))[1] for one in standings]
+        axis.barh(rows, accuracies, 0.65, color=ACCENT)
+        for row, accuracy in enumerate(accuracies):
+            axis.text(np.nan_to_num(accuracy) + 0.02, row, percent(accuracy), va="center", c=INK)
+        axis.set(xlim=(0, 1.18), xticks=[], yticks=[])
+        axis.set_title(f"Which {NOUNS[factor]}? Best ground", loc="left")
+        axis.spines["bottom"].set_visible(False)
+    for axis in axes:
+        axis.set_ylim(len(standings) - 0.4, -0.6)
+    axes[0].set_yticks(rows, [plain(one.name, 60) for one in standings])
+    legend_below(figure, keys)
+    return figure
