@@ -10,7 +10,7 @@ from gdm.arrays import as_atoms
 from gdm.errors import InputError
 from gdm.metrics.singular import singular_values
 from gdm.metrics.stacks import Rules, cross_products, marked_pairs
-from gdm.metrics.subspaces import svd_bases, unit_atoms
+from gdm.metrics.subspaces import orthonormal_bases
 
 # From cosines known to 1e-14, a squared sine of this size gives its angle to 1e-9.
 SMALL_SQUARED_SINE = 1e-10
@@ -60,7 +60,8 @@ def principal_angles(a: Any, b: Any, *, rank: int | None = None, pad: bool = Fal
             f"Principal angles need atoms of one length, but the shapes are {np.shape(a)} and "
             f"{np.shape(b)}. `atom_distances` slides the shorter atom along the longer."
         )
-    angles = Angles(_sines(x, y)[0], np.linalg.svd(x[0] @ y[0].T, compute_uv=False))
+    cosines = np.linalg.svd(x[0] @ y[0].T, compute_uv=False)
+    angles = Angles(_sines(x, y)[0] if cosines[0] > 0.99 else np.sqrt(1 - cosines**2), cosines)
     return (angles.padded(y.shape[1] - x.shape[1]) if pad else angles).radians
 
 
@@ -93,8 +94,8 @@ def _sines(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _basis(atom: Any, name: str, rank: int | None) -> np.ndarray:
     try:
-        units = unit_atoms(np.asarray(as_atoms([atom])))
+        atoms = np.asarray(as_atoms([atom]))
     except InputError as error:
         raise InputError(f"`{name}` is not one (n_channels, n_times) atom. {error}") from None
-    bases, ranks = svd_bases(units, rank or units.shape[1])
+    bases, ranks = orthonormal_bases(atoms, rank, exact=True)
     return bases[:, : ranks[0]]

@@ -6,6 +6,7 @@ import numpy as np
 
 from gdm.metrics.angles import residuals
 from gdm.metrics.euclidean import from_inner_products, inner_products
+from gdm.metrics.lags import least_over_lags
 from gdm.metrics.stacks import Rules, Stack, cross_products, in_batches, in_tiles, spans
 
 # Projectors are kept if at most this many times the size of their bases; larger ones are built
@@ -25,13 +26,40 @@ def chordal(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
     else:
         overlaps = in_tiles(_squared_cross_products, x, y, low * high)
     overlaps *= 0.5
-    distances = from_inner_products(overlaps, x, y, residuals, low / 2, low / 2)
-    return np.sqrt(distances**2 + (high - low)) if rules.pad and high > low else distances
+    return _padded(from_inner_products(overlaps, x, y, residuals, low / 2, low / 2), x, y, rules)
+
+
+def lagged_chordal(a: Stack, b: Stack, rules: Rules) -> np.ndarray | None:
+    """The least chordal distance over all lags, or None if the atoms are too long and thin.
+
+    A lag moves a projector along its diagonals, so ‖UᵀW‖² is their cross-correlation.
+    """
+    x, y = sorted((a.values, b.values), key=lambda bases: bases.shape[1])
+    if projector_size(longest := max(x.shape[2], y.shape[2])) > KEPT_SIZE * x.shape[1] * longest:
+        return None
+    diagonals = functools.partial(_diagonals, count=min(x.shape[2], y.shape[2]))
+    least = least_over_lags(x, y, residuals, signed=True, series=diagonals, square=x.shape[1] / 2)
+    return _padded(least if x is a.values else least.T, x, y, rules)
 
 
 def projector_size(n_times: int) -> int:
     """Return the number of values in a projector's upper triangle."""
     return n_times * (n_times + 1) // 2
+
+
+def _padded(distances: np.ndarray, x: np.ndarray, y: np.ndarray, rules: Rules) -> np.ndarray:
+    n_right_angles = rules.pad * (y.shape[1] - x.shape[1])
+    return np.sqrt(distances**2 + n_right_angles) if n_right_angles else distances
+
+
+def _diagonals(bases: np.ndarray, count: int) -> np.ndarray:
+    """Return each projector's first diagonals as rows, weighted to halve inner products."""
+    projectors, n_times = bases.mT @ bases, bases.shape[2]
+    diagonals = np.zeros((len(bases), count, n_times))
+    for offset in range(count):
+        diagonals[:, offset, : n_times - offset] = projectors.diagonal(offset, 1, 2)
+    diagonals[:, 0] *= 0.5**0.5
+    return diagonals
 
 
 def _squared_cross_products(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ def atom_distances(
     - `rank`: keep at most this many leading directions of each atom (subspace grounds, `spatial`).
     - `pad`: between ranks k < l, add l − k right angles to the k principal angles, which makes a
       true metric. By default nested subspaces are at distance 0.
-    - `shifts`: take the least distance over every lag at which the atoms overlap.
+    - `shifts`: take the least distance over every lag, the atoms being zero outside their samples.
 
     Raises `InputError` for an atom that is zero or not finite, and for a subspace ground on atoms
     whose rank equals their length, since those all span the same space.

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdm.metrics import embeddings, waveforms
 from gdm.metrics.angles import Angles
-from gdm.metrics.chordal import chordal
+from gdm.metrics.chordal import chordal, lagged_chordal
 from gdm.metrics.euclidean import euclidean
 from gdm.metrics.names import look_up
 from gdm.metrics.stacks import Rules, Stack
@@ -21,6 +21,8 @@ class Ground:
     """A formula over the first axis of the principal angles, which all such grounds share."""
     of_stacks: Callable[[Stack, Stack, Rules], np.ndarray] | None = None
     """All distances between two stacks: of bases for a subspace ground, else of unit atoms."""
+    over_lags: Callable[[Stack, Stack, Rules], np.ndarray | None] | None = None
+    """A shortcut to the least distances over all lags. Without one, each lag is measured."""
     timeless: bool = False
     """Whether it ignores an atom's position in time, so that nothing needs to slide."""
     revision: int = 1
@@ -89,7 +91,7 @@ def frequency(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
 
 GROUNDS = {
     "geodesic": Ground(geodesic),
-    "chordal": Ground(chordal_from_angles, of_stacks=chordal),
+    "chordal": Ground(chordal_from_angles, of_stacks=chordal, over_lags=lagged_chordal),
     "chordal_2norm": Ground(chordal_2norm),
     "projection": Ground(projection),
     "projection_2norm": Ground(projection_2norm),
@@ -97,8 +99,8 @@ GROUNDS = {
     "spectral": Ground(spectral),
     "binet_cauchy": Ground(binet_cauchy),
     "martin": Ground(martin),
-    "frobenius": Ground(of_stacks=waveforms.frobenius),
-    "unsigned": Ground(of_stacks=waveforms.unsigned),
+    "frobenius": Ground(of_stacks=waveforms.frobenius, over_lags=waveforms.lagged_frobenius),
+    "unsigned": Ground(of_stacks=waveforms.unsigned, over_lags=waveforms.aligned),
     "aligned": Ground(of_stacks=waveforms.aligned, timeless=True),
     "procrustes": Ground(of_stacks=waveforms.procrustes),
     "spatial": Ground(of_stacks=spatial, timeless=True),

@@ -1,6 +1,7 @@
 """Ground distances between all the atoms of two pools, whatever their ranks and lengths."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,8 +12,10 @@ from gdm.arrays import Items
 from gdm.errors import InputError
 from gdm.metrics.angles import pair_angles
 from gdm.metrics.grounds import Ground, find_grounds
-from gdm.metrics.stacks import WORKSPACE, Rules, Stack, in_tiles, spans
+from gdm.metrics.stacks import WORKSPACE, Rules, Stack, in_tiles, lengthened, spans
 from gdm.metrics.subspaces import check_geometry, orthonormal_bases, unit_atoms
+
+MAX_DISTANCES = 10**9
 
 # Positions in a pool, and the stack of the atoms there.
 Group = tuple[np.ndarray, Stack]
@@ -56,6 +59,7 @@ class Pool:
 def ground_distances(a: Pool, b: Pool, names: Iterable[str]) -> dict[str, np.ndarray]:
     """Return an (a.size, b.size) matrix for each named ground. `a is b` halves the work."""
     grounds = find_grounds(names)
+    check_size(a.size, b.size)
     subspace = {name: ground for name, ground in grounds.items() if ground.subspace}
     matrices = {}
     if subspace:
@@ -68,6 +72,15 @@ def ground_distances(a: Pool, b: Pool, names: Iterable[str]) -> dict[str, np.nda
             _check_channels(name, a.units + b.units)
             matrices[name] = _between_groups(a.units, b.units, [ground], a.rules)[0]
     return matrices
+
+
+def check_size(*shape: int) -> None:
+    """Raise `InputError` if an array of distances of this shape is past the limit."""
+    if math.prod(shape) > MAX_DISTANCES:
+        raise InputError(
+            f"This needs {' x '.join(f'{side:,}' for side in shape)} distances in memory, and the "
+            f"limit is {MAX_DISTANCES:,}. Compare parts at a time, or run a study, which does."
+        )
 
 
 def _check_channels(name: str, groups: list[Group]) -> None:
@@ -102,7 +115,10 @@ def _over_shifts(a: Stack, b: Stack, grounds: list[Ground], rules: Rules) -> np.
         return _over_shifts(b, a, grounds, rules).mT
     if grounds[0].timeless:
         return _measure(_lengthened(a, long), b, grounds, rules)
-    n_shifts = long + short - 1 if rules.shifts else long - short + 1
+    shortcut = grounds[0].over_lags if rules.shifts and len(grounds) == 1 else None
+    if shortcut and (least := shortcut(a, b, rules)) is not None:
+        return least[None]
+    n_shifts = long + short if rules.shifts else long - short + 1
     if n_shifts == 1:
         return _measure(a, b, grounds, rules)
     # On a ring this long, no shift brings an atom's end round to the other's start.
@@ -117,12 +133,7 @@ def _over_shifts(a: Stack, b: Stack, grounds: list[Ground], rules: Rules) -> np.
 
 
 def _lengthened(stack: Stack, n_times: int) -> Stack:
-    n_atoms, n_rows, length = stack.values.shape
-    if length == n_times:
-        return stack
-    values = np.zeros((n_atoms, n_rows, n_times))
-    values[:, :, :length] = stack.values
-    return Stack(values)
+    return stack if stack.values.shape[2] == n_times else Stack(lengthened(stack.values, n_times))
 
 
 def _measure(a: Stack, b: Stack, grounds: list[Ground], rules: Rules) -> np.ndarray:

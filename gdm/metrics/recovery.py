@@ -96,8 +96,6 @@ def _blocks(true: Any, learned: Any, shifts: bool) -> tuple[Block, Block]:
 
 
 def _between(a: Block, b: Block, ground: str) -> np.ndarray:
-    if ground == "unsigned" and a.pool.rules.shifts:
-        ground = "aligned"  # The same values, by FFT.
     return ground_distances(a.pool, b.pool, [ground])[ground]
 
 

@@ -103,6 +103,13 @@ def marked_pairs(
         yield rows[batch], columns[batch]
 
 
+def lengthened(values: np.ndarray, n_times: int) -> np.ndarray:
+    """Return (n, n_rows, n_times) `values` with zeros appended."""
+    padded = np.zeros((*values.shape[:2], n_times))
+    padded[:, :, : values.shape[2]] = values
+    return padded
+
+
 def cross_products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Return x[i] @ y[j].T for all pairs by one GEMM, as (len(x), x_rows, len(y), y_rows)."""
     products = x.reshape(-1, x.shape[2]) @ y.reshape(-1, y.shape[2]).T

@@ -49,30 +49,27 @@ def unit_atoms(atoms: np.ndarray) -> np.ndarray:
     return (flat * (1 / norms)[:, None]).reshape(atoms.shape)
 
 
-def orthonormal_bases(atoms: np.ndarray, rank: int | None) -> tuple[np.ndarray, np.ndarray]:
+def orthonormal_bases(
+    atoms: np.ndarray, rank: int | None, exact: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """Return (n, most, n_times) bases and ranks: atom i's leading directions are bases[i, :rank].
 
     Each atom takes the quickest route that is accurate for it: Cholesky, eigenvectors or SVD.
+    Eigenvectors may be off by 1e-9 for an ill-conditioned atom, so `exact` leaves them out.
     """
     n_atoms, n_channels, n_times = atoms.shape
     most = min(n_channels, n_times, rank or n_channels)
-    routes = [_by_cholesky] * (most == n_channels) + [_by_eigenvectors]
+    routes = [_by_cholesky] * (most == n_channels) + [_by_eigenvectors] * (not exact) + [_by_svd]
     bases, ranks = np.empty((n_atoms, most, n_times)), np.zeros(n_atoms, np.intp)
     for batch in spans(n_atoms, WORKSPACE // 8 // atoms[0].size):
         index, units = np.arange(batch.start, batch.stop), unit_atoms(atoms[batch])
-        for route in (*routes, svd_bases):
+        for route in routes:
             bases[index], ranks[index] = route(units, most)
             declined = ranks[index] == 0
             if not declined.any():
                 break
             index, units = index[declined], units[declined]
     return bases, ranks
-
-
-def svd_bases(units: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return bases and ranks as `orthonormal_bases` does, always to full precision."""
-    directions, values, _ = np.linalg.svd(units.mT, full_matrices=False)
-    return directions.mT[:, :most], np.sum(values[:, :most] > RANK_TOLERANCE, axis=1)
 
 
 def _ranks(atoms: np.ndarray) -> np.ndarray:
@@ -84,6 +81,7 @@ def _ranks(atoms: np.ndarray) -> np.ndarray:
     return ranks
 
 
+# Each route returns bases and ranks, and gives rank 0 to an atom that it cannot do accurately.
 def _by_cholesky(units: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     if most == 1:
         return units, np.ones(len(units), np.intp)
@@ -103,6 +101,11 @@ def _by_eigenvectors(units: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarr
         return leading, ranks
     scales = kept / np.sqrt(np.maximum(values[:, :most], GRAM_GAP))
     return _polished((leading * scales[:, :, None]) @ units), ranks
+
+
+def _by_svd(units: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    directions, values, _ = np.linalg.svd(units.mT, full_matrices=False)
+    return directions.mT[:, :most], np.sum(values[:, :most] > RANK_TOLERANCE, axis=1)
 
 
 def _polished(bases: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from gdm.metrics.blocks import Block, Dictionary, as_dictionaries, cut
 from gdm.metrics.chordal import projector_size
 from gdm.metrics.grounds import find_grounds
 from gdm.metrics.names import look_up
-from gdm.metrics.pools import ground_distances
+from gdm.metrics.pools import check_size, ground_distances
 from gdm.metrics.sets import METRICS, check_exponent
 from gdm.metrics.stacks import Rules
 
@@ -45,7 +45,8 @@ def distance_tensor(
     p, rules = check_exponent(p), Rules(rank, pad, shifts)
     rows = as_dictionaries(A, weights, "dictionary")
     columns = rows if B is None else as_dictionaries(B, other_weights, "other dictionary")
-    tensor = np.empty((len(grounds), len(metrics), len(rows), len(columns)))
+    check_size(*(shape := (len(grounds), len(metrics), len(rows), len(columns))))
+    tensor = np.empty(shape)
     for (down, a), (across, b) in _block_pairs(rows, columns, rules):
         matrices = ground_distances(a.pool, b.pool, grounds)
         for name, layers in zip(grounds, tensor, strict=True):

@@ -1,10 +1,9 @@
 """Grounds on the atoms themselves: the Frobenius distance, after a sign, a lag or a rotation."""
 
-import functools
-
 import numpy as np
 
 from gdm.metrics.euclidean import from_inner_products, inner_products
+from gdm.metrics.lags import least_over_lags
 from gdm.metrics.singular import singular_values
 from gdm.metrics.stacks import Rules, Stack, cross_products, in_tiles
 
@@ -24,13 +23,12 @@ def unsigned(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
 
 def aligned(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
     """The least `unsigned` distance over all lags, the atoms being zero outside their samples."""
-    from scipy.fft import next_fast_len
+    return least_over_lags(a.values, b.values, _unsigned_differences, signed=False)
 
-    x, y = a.values, b.values
-    size = next_fast_len(x.shape[2] + y.shape[2] - 1, real=True)
-    peaks = functools.partial(_correlation_peaks, size=size)
-    products = in_tiles(peaks, a.derived(_spectra, size), b.derived(_spectra, size), 2 * size)
-    return from_inner_products(products, x, y, functools.partial(_aligned_differences, size=size))
+
+def lagged_frobenius(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
+    """The least `frobenius` distance over all lags."""
+    return least_over_lags(a.values, b.values, np.subtract, signed=True)
 
 
 def procrustes(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
@@ -44,25 +42,6 @@ def procrustes(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
 
 def _unsigned_differences(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return x - np.sign(np.einsum("act,act->a", x, y))[:, None, None] * y
-
-
-def _spectra(atoms: np.ndarray, size: int) -> np.ndarray:
-    return np.fft.rfft(atoms, size).mT
-
-
-def _correlation_peaks(x: np.ndarray, y: np.ndarray, size: int) -> np.ndarray:
-    """Return the largest absolute cross-correlation from (n, frequency, channel) spectra."""
-    left, right = (np.ascontiguousarray(side.swapaxes(0, 1)) for side in (x, y.conj()))
-    correlations = np.fft.irfft(left @ right.mT, size, axis=0)
-    return np.maximum(correlations.max(axis=0), -correlations.min(axis=0))
-
-
-def _aligned_differences(x: np.ndarray, y: np.ndarray, size: int) -> np.ndarray:
-    cross = np.sum(_spectra(x, size) * _spectra(y, size).conj(), axis=2)
-    lags = np.abs(np.fft.irfft(cross, size)).argmax(axis=1)
-    x, y = (np.pad(side, [(0, 0), (0, 0), (0, size - side.shape[2])]) for side in (x, y))
-    delayed = np.take_along_axis(y, np.arange(size) - lags[:, None, None], axis=2)
-    return _unsigned_differences(x, delayed)
 
 
 def _rotated_to_square(atoms: np.ndarray) -> np.ndarray:

@@ -132,3 +132,12 @@ def test_aligned_finds_a_delayed_and_negated_copy(rng):
 def test_a_short_atom_is_found_inside_a_long_one(ground, rng):
     short = rng.normal(size=(3, 10))
     assert gdm.atom_distances([plain.placed(short, 7, 25)], [short], ground) < 1e-13
+
+
+@pytest.mark.parametrize("ground", ["chordal", "frobenius", "geodesic"])
+@pytest.mark.parametrize("n_times", [10, 40])
+def test_shifts_keep_small_distances_accurate(ground, n_times, rng):
+    waves = rng.normal(size=(3, 3, n_times))
+    A = [plain.placed(wave, 4, n_times + 5) for wave in waves]
+    B = [plain.placed(wave + 1e-9 * rng.normal(size=wave.shape), 0, n_times + 2) for wave in waves]
+    assert_plain(A, B, ground, atol=1e-12, shifts=True)

@@ -57,7 +57,7 @@ def atom_distance(a, b, ground, rank=None, pad=False, shifts=False):
         x, y = getattr(embeddings, ground)(np.stack([placed(a, 0, b.shape[1]), b]), *arguments)
         return np.linalg.norm(x - y)
     if shifts or ground == "aligned":
-        b = np.pad(b, [(0, 0), (a.shape[1] - 1, a.shape[1] - 1)])
+        b = np.pad(b, [(0, 0), (a.shape[1], a.shape[1])])
     starts = range(b.shape[1] - a.shape[1] + 1)
     return min(_in_place(placed(a, start, b.shape[1]), b, ground, rank, pad) for start in starts)
 
