@@ -5,6 +5,7 @@ from . import signals as signals
 from .coding.code import Code as Code
 from .coding.encode import sparse_decode as sparse_decode
 from .coding.encode import sparse_encode as sparse_encode
+from .coding.registration import register as register
 from .errors import InputError as InputError
 from .errors import RunError as RunError
 from .learning.mdla import MDLA as MDLA
@@ -20,3 +21,11 @@ from .metrics.recovery import recovery_scores as recovery_scores
 from .signals.synthetic import make_signals as make_signals
 
 __version__: str
+from .flows.ranking import rank_dictionary as rank_dictionary
+from .flows.ranking import rank_recording as rank_recording
+from .flows.runner import run as run
+from .storage.queries import group_means as group_means
+from .storage.queries import list_distances as list_distances
+from .storage.queries import nearest as nearest
+from .storage.results import open_analysis as open_analysis
+from .storage.results import open_results as open_results

@@ -10,13 +10,16 @@ from gdm.arrays import Items, as_atoms, as_signals, is_univariate, map_items
 from gdm.coding.code import Code, synthesise
 from gdm.coding.coder import Coder, signal_lengths
 from gdm.coding.pursuit import PlainCoder
+from gdm.coding.rotations import RotatedCoder
 from gdm.coding.shifts import ShiftCoder
 from gdm.errors import InputError
 
 PURSUITS = ("omp", "mp")
 
 
-def sparse_encode(X: Any, atoms: Any, sparsity: int = 1, *, pursuit: str = "omp") -> Code:
+def sparse_encode(
+    X: Any, atoms: Any, sparsity: int = 1, *, pursuit: str = "omp", rotations: bool | str = False
+) -> Code:
     """Write each signal as a sum of at most `sparsity` atoms, by M-OMP.
 
     Each step picks the atom, and its shift if atoms are shorter than signals, that correlates best
@@ -29,6 +32,9 @@ def sparse_encode(X: Any, atoms: Any, sparsity: int = 1, *, pursuit: str = "omp"
         atoms: (n_atoms, n_channels, atom_length) atoms or a list of them, of any norm.
         sparsity: The most terms in a signal.
         pursuit: "omp", or "mp" for plain matching pursuit, which never refits.
+        rotations: True lets each term turn or mirror its atom's channels (nDRI-OMP), and "proper"
+            only turn them. Coefficients are then never negative, the search runs in float32, and
+            the code's `rotation` is (n_signals, sparsity, n_channels, n_channels).
 
     Returns:
         A `Code` whose `atom`, `shift` and `coefficient` are (n_signals, sparsity).
@@ -42,9 +48,9 @@ def sparse_encode(X: Any, atoms: Any, sparsity: int = 1, *, pursuit: str = "omp"
     units, lengths = units.astype(signals[0].dtype), signal_lengths(given)
     check_shapes(signals, len(units), units.shape[1], units.shape[2], sparsity)
     if isinstance(given, list):
-        code = _encode_unequal(signals, units, lengths, sparsity, pursuit)
+        code = _encode_unequal(signals, units, lengths, sparsity, pursuit, rotations)
     else:
-        code = make_coder(signals, units.shape[2], pursuit).encode(units, sparsity)[0]
+        code = make_coder(signals, units.shape[2], pursuit, rotations).encode(units, sparsity)[0]
     coefficient = (code.coefficient / norms[code.atom]).astype(units.dtype)
     return replace(code, coefficient=coefficient, univariate=is_univariate(X))
 
@@ -59,11 +65,13 @@ def sparse_decode(code: Code, atoms: Any) -> Items:
     return map_items(lambda signal: signal[..., :-spare], longer)
 
 
-def make_coder(signals: Items, atom_length: int, pursuit: str = "omp") -> Coder:
+def make_coder(
+    signals: Items, atom_length: int, pursuit: str = "omp", rotations: bool | str = False
+) -> Coder:
     """Return the coder that suits the signals: one with shifts if any is longer than the atoms."""
-    if isinstance(signals, np.ndarray) and signals.shape[2] == atom_length:
+    if not rotations and isinstance(signals, np.ndarray) and signals.shape[2] == atom_length:
         return PlainCoder(signals, _is_orthogonal(pursuit))
-    return ShiftCoder(signals, atom_length, _is_orthogonal(pursuit))
+    return _placing_coder(signals, atom_length, pursuit, rotations)
 
 
 def check_shapes(
@@ -91,6 +99,18 @@ def check_count(name: str, value: Any, least: int = 1) -> None:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
+def _placing_coder(
+    signals: Items, atom_length: int, pursuit: str, rotations: bool | str
+) -> ShiftCoder:
+    if rotations not in (False, True, "proper"):
+        raise InputError(f"rotations must be False, True or 'proper', not {rotations!r}.")
+    if not rotations:
+        return ShiftCoder(signals, atom_length, _is_orthogonal(pursuit))
+    if not _is_orthogonal(pursuit):
+        raise InputError("With rotations, terms are always refitted, so pursuit must be 'omp'.")
+    return RotatedCoder(signals, atom_length, reflections=rotations != "proper")
+
+
 def _is_orthogonal(pursuit: str) -> bool:
     if pursuit not in PURSUITS:
         raise InputError(f"pursuit must be 'omp' or 'mp', not {pursuit!r}.")
@@ -115,11 +135,16 @@ def _extended(items: np.ndarray, n_zeros: int) -> np.ndarray:
 
 
 def _encode_unequal(
-    signals: Items, atoms: np.ndarray, lengths: np.ndarray, sparsity: int, pursuit: str
+    signals: Items,
+    atoms: np.ndarray,
+    lengths: np.ndarray,
+    sparsity: int,
+    pursuit: str,
+    rotations: bool | str,
 ) -> Code:
     """Extend the signals, so that the zeros that pad a short atom may hang over their ends."""
     spare = int(np.ptp(lengths))
     longer = map_items(lambda signal: _extended(signal, spare), signals)
-    coder = ShiftCoder(longer, atoms.shape[2], _is_orthogonal(pursuit))
+    coder = _placing_coder(longer, atoms.shape[2], pursuit, rotations)
     code = coder.encode(atoms, sparsity, forbidden=lengths - lengths.min())[0]
     return replace(code, lengths=code.lengths - spare)

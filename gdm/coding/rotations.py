@@ -1,0 +1,138 @@
+"""nDRI-OMP: atoms that may turn, and move if they are shorter than the signals."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gdm.arrays import Items
+from gdm.coding.code import UNUSED, Code
+from gdm.coding.coder import Patches, rounding
+from gdm.coding.lanes import WIDTH, from_lanes, to_lanes
+from gdm.coding.rotated_pursuit import RotatedPursuit
+from gdm.coding.shifts import ShiftCoder
+from gdm.errors import InputError
+
+# After the greedy picks: times that each term may be swapped and mirrored, and refits at the end.
+REVISIONS = 2
+MIRROR_ROUNDS = 4
+FINAL_ROUNDS = 24
+# Signals are padded to the longest, and to a multiple of 16 in number. This is 4 GB of them.
+MAX_VALUES = 2**30
+
+
+class RotatedCoder(ShiftCoder):
+    """Codes signals as sums of a·R·U, with a ≥ 0 and R orthogonal, or proper if not `reflections`.
+
+    The search runs in float32, on signals scaled to unit norm.
+    """
+
+    def __init__(self, signals: Items, atom_length: int, reflections: bool = True) -> None:
+        super().__init__(signals, atom_length)
+        self.reflections = reflections
+        self.shifted = bool(self.lengths.max() > atom_length)
+        count, longest = max(len(signals), WIDTH), int(self.lengths.max())
+        if count * self.atom_shape[0] * longest > MAX_VALUES:
+            raise InputError(
+                f"With rotations, {len(signals)} signals of up to {longest:,} samples exceed "
+                f"the limit of {MAX_VALUES:,} values. Use fewer, or cut long ones into pieces."
+            )
+        units, self.norms = _unit_signals(signals, longest)
+        self.lanes, self.last_shift = to_lanes(units), to_lanes(self.lengths - atom_length)
+
+    def pursuit(
+        self, atoms: np.ndarray, sparsity: int, forbidden: np.ndarray | None = None
+    ) -> RotatedPursuit:
+        """Return a pursuit of all the signals that has yet to pick its terms."""
+        signals = self.lanes, self.last_shift
+        return RotatedPursuit(*signals, atoms, sparsity, self.reflections, forbidden)
+
+    def encode(
+        self, atoms: np.ndarray, sparsity: int, forbidden: np.ndarray | None = None
+    ) -> tuple[Code, np.ndarray]:
+        pursuit = self.pursuit(atoms, sparsity, forbidden)
+        _solve(pursuit, sparsity)
+        code, explained = self.read(pursuit)
+        return replace(code, rotation=_orthogonal(code.rotation)), explained
+
+    def read(self, pursuit: RotatedPursuit) -> tuple[Code, np.ndarray]:
+        """Return a pursuit's code in the signals' units, and the energy that it explains."""
+        count = len(self.lengths)
+        atom, shift, size = (from_lanes(part, count) for part in pursuit.terms[:3])
+        used = size > rounding(np.dtype(np.float32))
+        code = Code(
+            np.where(used, atom, UNUSED).astype(np.int64),
+            (used * shift).astype(np.int64),
+            (used * size * self.norms[:, None]).astype(self.dtype),
+            self.lengths,
+            np.ascontiguousarray(pursuit.rotations(count), self.dtype),
+        )
+        return code, self.energy * (1 - from_lanes(pursuit.errors(), count).astype(np.float64))
+
+    def similarity(self, atoms: np.ndarray) -> np.ndarray:
+        """Only each atom's nearest other one is registered; the rest of its row is 0."""
+        count, margin = len(atoms), atoms.shape[2] // 2 * self.shifted
+        table = np.eye(count)
+        if count > 1:
+            padded = np.pad(atoms, [(0, 0), (0, 0), (margin, margin)])
+            pursuit = RotatedCoder(padded, atoms.shape[2], self.reflections).pursuit(atoms, 1)
+            pursuit.pick(0, to_lanes(np.arange(count)[:, None], np.int32))
+            nearest, _, size = (from_lanes(part[:, 0], count) for part in pursuit.terms[:3])
+            table[np.arange(count), nearest] = size
+        return table
+
+    def patches(self, atoms: np.ndarray, code: Code, chosen: np.ndarray) -> Patches:
+        atom, coefficient = code.atom[chosen].reshape(-1, 1), code.coefficient[chosen]
+        windows = self._windows(atoms, code, chosen, 0)
+        return Patches(windows.reshape(atom.size, -1), atom, coefficient.reshape(-1, 1))
+
+    def pull(self, code: Code, n_atoms: int, margin: int = 0) -> Callable[[np.ndarray], np.ndarray]:
+        def total(atoms: np.ndarray) -> np.ndarray:
+            windows = self._windows(atoms, code, np.arange(len(code.atom)), margin)
+            shares = (code.atom[..., None] == np.arange(n_atoms)) * code.coefficient[..., None]
+            return np.tensordot(shares, windows, ([0, 1], [0, 1]))
+
+        return total
+
+    def recentring(self, atoms: np.ndarray, code: Code) -> dict[int, np.ndarray]:
+        return super().recentring(atoms, code) if self.shifted else {}
+
+    def _windows(
+        self, atoms: np.ndarray, code: Code, chosen: np.ndarray, margin: int
+    ) -> np.ndarray:
+        """Return (signals, terms, channels, times): the residual under each term, turned back."""
+        assert code.rotation is not None
+        residual = from_lanes(self.lanes, len(self.norms))[chosen] * self.norms[chosen, None, None]
+        residual = np.pad(residual.astype(self.dtype), [(0, 0), (0, 0), (margin, margin)])
+        view = np.lib.stride_tricks.sliding_window_view
+        rows, shift, rotation = np.arange(len(chosen)), code.shift[chosen], code.rotation[chosen]
+        terms = rotation @ (code.coefficient[chosen, :, None, None] * atoms[code.atom[chosen]])
+        places = view(residual, atoms.shape[2], 2, writeable=True)
+        for slot in range(shift.shape[1]):
+            places[rows, :, shift[:, slot] + margin] -= terms[:, slot]
+        return rotation.mT @ view(residual, atoms.shape[2] + 2 * margin, 2)[rows[:, None], :, shift]
+
+
+def _solve(pursuit: RotatedPursuit, sparsity: int) -> None:
+    pursuit.grow()
+    for _ in range(REVISIONS if sparsity > 1 else 0):
+        for slot in range(sparsity):
+            pursuit.swap(slot)
+            pursuit.refit(2)
+        for slot in range(sparsity if pursuit.reflections else 0):
+            pursuit.mirror(slot, MIRROR_ROUNDS)
+    pursuit.refit(FINAL_ROUNDS)
+
+
+def _orthogonal(rotations: Any) -> np.ndarray:
+    """Take out the drift of many float32 plane rotations, by one Newton–Schulz step."""
+    return 1.5 * rotations - 0.5 * rotations @ (rotations.mT.copy() @ rotations)
+
+
+def _unit_signals(signals: Items, longest: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the signals as one array, padded with zeros and scaled to unit norm, and the norms."""
+    if isinstance(signals, list):
+        signals = np.array([np.pad(s, [(0, 0), (0, longest - s.shape[1])]) for s in signals])
+    norms = np.sqrt(np.einsum("ict,ict->i", signals, signals, dtype=np.float64))
+    return signals / np.where(norms > 0, norms, 1)[:, None, None], norms
