@@ -6,12 +6,15 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 import platformdirs
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted
 
 # Lets loops vectorise, but keeps NaN and infinity meaningful.
@@ -31,9 +34,41 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder() / digest.hexdigest()[:16])
     try:
-        return numba.njit(cache=True, nogil=True, **{"error_model": "numpy", **options})(function)
+        compiled = numba.njit(cache=True, nogil=True, **{"error_model": "numpy", **options})(
+            function
+        )
     finally:
         numba.config.CACHE_DIR = users_folder
+    if is_jitted(compiled):  # Not under NUMBA_DISABLE_JIT.
+        lock = cache_folder() / f"{function.__module__}.{function.__name__}.lock"
+        compiled.compile = functools.partial(_compile_once, compiled.compile, lock)
+    return compiled
+
+
+@contextmanager
+def on_compile(announce: Callable[[], object]) -> Iterator[None]:
+    """Call `announce` whenever a kernel is compiled, rather than loaded from the cache."""
+
+    class Listener(event.Listener):
+        def on_start(self, event: event.Event) -> None:
+            announce()
+
+        def on_end(self, event: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+def _compile_once(compile_or_load: Callable[[Any], Any], lock: Path, signature: Any) -> Any:
+    """Let one process compile a kernel while the others wait, and then load its code."""
+    from filelock import FileLock
+
+    # numba's own lock comes first, or two threads could each hold the one that the other needs.
+    with global_compiler_lock, ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):  # Some cluster file systems have no locks.
+            stack.enter_context(FileLock(lock, is_singleton=True))
+        return compile_or_load(signature)
 
 
 @functools.cache

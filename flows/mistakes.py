@@ -1,0 +1,69 @@
+"""Mistakes in a study file, put in the user's terms."""
+
+import difflib
+import typing
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+MOST_SHOWN = 10
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    choices = sorted(known)
+    if nearest := difflib.get_close_matches(name.lower(), choices, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from {', '.join(choices)}."
+
+
+def describe(error: ValidationError, model: type[BaseModel]) -> list[str]:
+    """Return one line for each wrong key."""
+    problems: dict[str, list[str]] = {}
+    for detail in error.errors():
+        key, table = _follow(model, detail["loc"])
+        problems.setdefault(key, []).append(_problem(detail, table, model))
+    lines = [
+        f"{key}: {'; or '.join(dict.fromkeys(texts))}".removeprefix(": ")
+        for key, texts in problems.items()
+    ]
+    return lines[:MOST_SHOWN]
+
+
+def _problem(detail: Mapping[str, Any], table: type[BaseModel], root: type[BaseModel]) -> str:
+    if detail["type"] == "extra_forbidden":
+        name = str(detail["loc"][-1])
+        for section, field in root.model_fields.items():
+            if any(name in home.model_fields for home in _models(field.annotation)):
+                return f"unknown key here. It belongs under [{section}]."
+        if table is not root and name in root.model_fields:
+            return "unknown key here. It belongs at the top of the file, before any [table]."
+        return f"unknown key. {suggestion(name, table.model_fields)}"
+    if detail["type"] == "missing":
+        return "a value is missing"
+    if detail["type"] == "value_error":
+        return str(detail["ctx"]["error"])
+    message = detail["msg"].replace("Input should", "should").replace("valid tuple", "list")
+    return f"{message}, but is {detail['input']!r:.80}"
+
+
+def _follow(model: type[BaseModel], path: tuple[int | str, ...]) -> tuple[str, type[BaseModel]]:
+    """Return the dotted key of an error, without pydantic's union tags, and its table's model."""
+    parts: list[str] = []
+    within: type[BaseModel] | None = model
+    for part in path:
+        if within is None or isinstance(part, int):
+            continue
+        parts.append(part)
+        model = within
+        field = within.model_fields.get(part)
+        is_table = field and typing.get_origin(field.annotation) is not dict
+        within = next(_models(field.annotation), None) if field and is_table else None
+    return ".".join(parts), model
+
+
+def _models(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _models(argument)

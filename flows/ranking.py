@@ -1,0 +1,132 @@
+"""Ranking a new dictionary, or those of a new recording, against a stored cohort."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from gdm.arrays import as_atoms
+from gdm.errors import InputError
+from gdm.flows.compare import compare_records
+from gdm.flows.contents import Comparison
+from gdm.flows.fits import seed_of
+from gdm.flows.recording_plan import recipe_for
+from gdm.flows.study import Compare, Study
+from gdm.signals import patterns
+from gdm.signals.layout import Layout
+from gdm.signals.sessions import find_sessions
+from gdm.storage.cache import Record
+from gdm.storage.queries import Selection, positions
+
+BAND_BYTES = 2**26
+
+
+def rank_dictionary(
+    results: xr.Dataset,
+    atoms: Any,
+    usage: Any = None,
+    count: int | None = None,
+    other: Selection | None = None,
+    **select: Any,
+) -> pd.DataFrame:
+    """Return the stored dictionaries by their distance from `atoms`, nearest first.
+
+    Distances are measured as the study measured its own. `usage` weighs the atoms if the study
+    did; the default is equal weights. `count` keeps the nearest few, `other` picks among the stored
+    dictionaries by their coordinates, and `ground=` and `metric=` replace the study's.
+    """
+    atoms = as_atoms(atoms)
+    if len(atoms[0]) != results.sizes["channel"]:
+        raise InputError(
+            f"The atoms have {len(atoms[0])} channels, and the stored ones {results.sizes['channel']}."
+        )
+    new = {"atoms": atoms, "usage": np.ones(len(atoms)) if usage is None else usage}
+    return _rank(results, {"new": new}, count, other, select)
+
+
+def rank_recording(
+    results: xr.Dataset,
+    path: str | os.PathLike[str],
+    recordings: Mapping[str, Any] | None = None,
+    count: int | None = None,
+    other: Selection | None = None,
+    **select: Any,
+) -> pd.DataFrame:
+    """Learn each class of a new recording as the study did, and rank as `rank_dictionary` does.
+
+    `recordings` gives further [recordings] settings, such as `{"events": "new-eve.fif"}`. Where
+    classes depend on a field, write it in the path: "S110R{run}.edf".
+    """
+    from gdm.signals.trials import load_trials
+
+    if "layout" not in results.attrs:
+        raise InputError("A recording can be ranked only against a study of recordings.")
+    settings, layout = json.loads(results.attrs["settings"]), json.loads(results.attrs["layout"])
+    location = os.fspath(path)
+    files = patterns.escape(location) if os.path.exists(location) else location  # noqa: PTH110
+    settings["recordings"] |= {"files": files, **(recordings or {})}
+    study, layout = Study.model_validate(settings), Layout.model_validate(layout)
+    assert study.recordings
+    sessions = find_sessions(study.recordings)
+    if len(sessions) > 1:
+        raise InputError(f"{location} matches {len(sessions)} sessions; name one.")
+    learned = {}
+    loaded = load_trials(sessions[0], study.recordings, study.preprocess, layout)
+    for label, trials in loaded.trials.items():
+        if len(trials):
+            learner = recipe_for(study, layout).learner(seed_of(study.seed, label)).fit(trials)
+            learned[label] = {"atoms": learner.atoms_, "usage": learner.usage_}
+    if not learned:
+        raise InputError(f"{location} has no trial of the classes {', '.join(layout.labels)}.")
+    return _rank(results, learned, count, other, select)
+
+
+def _rank(
+    results: xr.Dataset,
+    new: dict[str, Record],
+    count: int | None,
+    other: Selection | None,
+    select: Selection,
+) -> pd.DataFrame:
+    comparison, chosen = _comparison(results, select), positions(results, other or {})
+    bands = np.array_split(chosen, 1 + results["atoms"].nbytes // BAND_BYTES)
+    parts = [
+        compare_records(comparison, list(new.values()), _records(results, band))
+        for band in bands
+        if band.size
+    ]
+    values = np.concatenate(parts, axis=-1).reshape(len(comparison.planes), len(new), -1)
+    names = [name for name in ("subject", "session", "label") if name in results.coords]
+    others = {"other": results["dictionary"].values[chosen]}
+    others |= {f"other_{name}": results[name].values[chosen] for name in names}
+    tables = []
+    for (ground, metric), matrix in zip(comparison.planes, values, strict=True):
+        for name, row in zip(new, matrix, strict=True):
+            own = {"ground": ground, "metric": metric, "dictionary": name}
+            table = pd.DataFrame(own | others | {"distance": row})
+            table = table.sort_values("distance", kind="stable")[:count]
+            table.insert(len(own), "neighbour", range(1, len(table) + 1))
+            tables.append(table)
+    return pd.concat(tables, ignore_index=True)
+
+
+def _comparison(results: xr.Dataset, select: Selection) -> Comparison:
+    table = json.loads(results.attrs["settings"])["compare"]
+    for name, wanted in select.items():
+        if name not in ("ground", "metric"):
+            raise InputError(f"Select the stored dictionaries through `other`, not by {name}.")
+        table[f"{name}s"] = [wanted] if isinstance(wanted, str) else wanted
+    settings = Compare.model_validate(table)
+    if not settings.grounds:
+        raise InputError("The study compared nothing, so name a ground.")
+    return Comparison(settings, None if settings.rank == "full" else results.attrs["rank"])
+
+
+def _records(results: xr.Dataset, band: np.ndarray) -> list[Record]:
+    atoms, usage = (results[name].variable[band].values for name in ("atoms", "usage"))
+    present = ~np.isnan(usage)
+    return [{"atoms": atoms[i, kept], "usage": usage[i, kept]} for i, kept in enumerate(present)]

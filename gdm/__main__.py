@@ -1,0 +1,3 @@
+from gdm.cli.app import main
+
+main()

@@ -1,0 +1,111 @@
+"""`gdm query`."""
+
+import itertools
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import gdm
+from gdm.cli.options import RunNumber, Store, Where, parse_where
+from gdm.cli.output import Format, print_rows
+from gdm.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+Values = Annotated[list[str] | None, typer.Option(help="Keep only these. Repeatable.")]
+Others = Annotated[list[str] | None, typer.Option(help="The same for the other side of a pair.")]
+DICTIONARY_SUFFIXES = (".npy", ".npz", ".mat")
+
+
+def query(
+    store: Store,
+    subject: Values = None,
+    session: Values = None,
+    label: Values = None,
+    dictionary: Values = None,
+    ground: Values = None,
+    metric: Values = None,
+    other_subject: Others = None,
+    other_session: Others = None,
+    other_label: Others = None,
+    nearest: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="List each one's K nearest neighbours.")
+    ] = None,
+    mean_by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Average by a coordinate, such as subject.")
+    ] = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(help="Rank the cohort against a recording, or atoms in .npy, .npz or .mat."),
+    ] = None,
+    events: Annotated[Path | None, typer.Option(help="That recording's event file.")] = None,
+    where: Where = None,
+    run: RunNumber = None,
+    form: Annotated[Format, typer.Option("--format", "-f")] = Format.table,
+) -> None:
+    """Print distances, nearest neighbours or group means, as a table, CSV or JSON."""
+    from gdm.storage import queries
+
+    if mean_by and (nearest or against):
+        raise InputError("--mean-by cannot be combined with --nearest or --against.")
+    planes = _given(ground=ground, metric=metric)
+    own = _given(subject=subject, session=session, label=label, dictionary=dictionary)
+    other = _given(subject=other_subject, session=other_session, label=other_label)
+    results = _open(store, parse_where(where), run)
+    tables: Iterable[pd.DataFrame]
+    if against:
+        tables = [_rank(results, against, events, count=nearest, other=own | other, **planes)]
+    elif mean_by:
+        tables = [queries.group_means(results, mean_by, other, **own, **planes)]
+    else:
+        tables = queries.pair_tables(results, nearest, other, own | planes)
+    _print(iter(tables), form)
+
+
+def _given(**options: list[str] | None) -> dict[str, Any]:
+    return {name: values for name, values in options.items() if values}
+
+
+def _open(store: str, where: dict[str, Any], run: int | None) -> "xr.Dataset":
+    with warnings.catch_warnings(record=True) as caught:
+        results = gdm.open_results(store, where, run)
+    for warning in caught:
+        typer.echo(f"Warning: {warning.message}", err=True)
+    return results
+
+
+def _rank(results: "xr.Dataset", path: Path, events: Path | None, **options: Any) -> "pd.DataFrame":
+    from gdm.signals.arrays import read_array
+    from gdm.signals.patterns import escape
+
+    if path.suffix.lower() in DICTIONARY_SUFFIXES:
+        return gdm.rank_dictionary(results, read_array(path), **options)
+    recordings = {"events": escape(str(events))} if events else None
+    return gdm.rank_recording(results, path, recordings, **options)
+
+
+def _print(tables: Any, form: Format) -> None:
+    first = next(tables)
+    # A dictionary's id already spells out its subject, session and label.
+    repeated = {
+        f"{side}{name}" for side in ("", "other_") for name in ("subject", "session", "label")
+    }
+    hidden = repeated if form is Format.table and "dictionary" in first else set()
+    header = [name for name in first if name not in hidden]
+    rows = (
+        row
+        for table in itertools.chain([first], tables)
+        for row in zip(*(_cells(table[name]) for name in header), strict=True)
+    )
+    print_rows(header, rows, form)
+
+
+def _cells(column: "pd.Series") -> list[Any]:
+    # Through text, so that a float32 shows the digits that it has and no more.
+    values = column.to_numpy()
+    return (values.astype(str).astype(float) if values.dtype == "float32" else values).tolist()
