@@ -11,6 +11,10 @@ from gdm.errors import InputError
 Items = np.ndarray | list[np.ndarray]
 
 
+class _NotNumbers(InputError, TypeError):
+    """scikit-learn expects a TypeError for objects that are not numbers."""
+
+
 def as_signals(X: Any, name: str = "signal") -> Items:
     """Return `X` as a finite (n, n_channels, n_times) array, or a list if the lengths differ.
 
@@ -92,7 +96,7 @@ def _as_floats(X: Any, name: str) -> np.ndarray:
             dtype = np.float32 if array.dtype == np.float32 else np.float64
             return np.asarray(array, dtype, order="C")
     except (TypeError, ValueError) as error:
-        raise InputError(f"The {name}s are not an array of real numbers: {error}") from error
+        raise _NotNumbers(f"The {name}s are not an array of real numbers: {error}") from error
     raise InputError(f"Complex data not supported: the {name}s must be real.")
 
 
@@ -103,7 +107,10 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
             f"(n_{name}s, n_channels, n_times) or, with one channel, (n_{name}s, n_times)."
         )
     if 0 in shape:
-        raise InputError(f"The {name}s are empty: their shape is {shape}.")
+        raise InputError(
+            f"The {name}s are empty: 0 {'feature' if shape[0] else name}(s) (shape={shape}) "
+            "while a minimum of 1 is required."
+        )
 
 
 def _check_finite(array: np.ndarray, name: str, first: int = 0) -> None:

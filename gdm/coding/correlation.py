@@ -49,19 +49,35 @@ class Correlator:
         return blocks
 
 
+class Overlaps:
+    """⟨atom at s, other at s + lag⟩ for atoms of one length, at index lag + n_times − 1."""
+
+    def __init__(self, atoms: np.ndarray, others: np.ndarray | None = None) -> None:
+        self.n_times = atoms.shape[2]
+        self.size = fft.next_fast_len(2 * self.n_times - 1, real=True)
+        self.spectra = _spectra(atoms, self.size)
+        self.conjugates = (self.spectra if others is None else _spectra(others, self.size)).conj()
+
+    def rows(self, atoms: slice = slice(None)) -> np.ndarray:
+        """Return (n_chosen, n_others, 2 × n_times − 1)."""
+        circular = _correlate(self.spectra[:, atoms], self.conjugates, self.size)
+        earlier = circular[:, :, self.size - self.n_times + 1 :]
+        return np.concatenate([earlier, circular[:, :, : self.n_times]], axis=2)
+
+    def peaks(self) -> np.ndarray:
+        """Return the (n_atoms, n_others) largest absolute values over the lags."""
+        parts = _runs(self.spectra.shape[1], self.conjugates.shape[1] * self.size)
+        return np.concatenate([np.abs(self.rows(part)).max(axis=2) for part in parts])
+
+
 def overlaps(atoms: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
-    """Return ⟨atom at s, other at s + lag⟩, as (n_atoms, n_others, lag + n_times − 1)."""
-    n_times = atoms.shape[2]
-    size = fft.next_fast_len(2 * n_times - 1, real=True)
-    spectra = _spectra(atoms, size)
-    conjugates = (spectra if others is None else _spectra(others, size)).conj()
-    table = np.empty((len(atoms), conjugates.shape[1], 2 * n_times - 1), atoms.dtype)
-    step = max(1, BATCH_VALUES // table[0].size)
-    for start in range(0, len(atoms), step):
-        circular = _correlate(spectra[:, start : start + step], conjugates, size)
-        table[start : start + step, :, : n_times - 1] = circular[:, :, size - n_times + 1 :]
-        table[start : start + step, :, n_times - 1 :] = circular[:, :, :n_times]
-    return table
+    """Return all rows of `Overlaps`."""
+    return Overlaps(atoms, others).rows()
+
+
+def _runs(count: int, values_each: int) -> list[slice]:
+    step = max(1, BATCH_VALUES // values_each)
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def _spectra(items: np.ndarray, size: int) -> np.ndarray:
@@ -70,11 +86,16 @@ def _spectra(items: np.ndarray, size: int) -> np.ndarray:
 
 
 def _correlate(spectra: np.ndarray, conjugates: np.ndarray, size: int) -> np.ndarray:
-    if spectra.shape[2] == 1:
-        products = spectra.T[0][:, None] * conjugates.T[0]
-    else:
-        products = (spectra @ conjugates.mT).transpose(1, 2, 0)
-    return np.ascontiguousarray(fft.irfft(products, size))
+    """Return (n_items, n_atoms, size) circular correlations, summed over the channels."""
+    n_items, n_atoms = spectra.shape[1], conjugates.shape[1]
+    correlations = np.empty((n_items, n_atoms, size), spectra.real.dtype)
+    for run in _runs(n_items, n_atoms * size):
+        if spectra.shape[2] == 1:
+            products = spectra[:, run].T[0].copy()[:, None] * conjugates.T[0].copy()
+        else:
+            products = (spectra[:, run] @ conjugates.mT).transpose(1, 2, 0)
+        np.fft.irfft(products, size, out=correlations[run])
+    return correlations
 
 
 def _block_size(n_shifts: np.ndarray, atom_length: int) -> int:

@@ -15,20 +15,24 @@ MAX_CHAIN = 64
 @kernel(fastmath=FAST_MATH)
 def pursue(
     blocks: np.ndarray,
-    hop: int,
+    first_block: np.ndarray,
     n_shifts: np.ndarray,
+    hop: int,
     forbidden: np.ndarray,
     overlaps: np.ndarray,
+    row_of: np.ndarray,
     max_chain: int,
     floor: float,
     atom: np.ndarray,
     shift: np.ndarray,
     coefficient: np.ndarray,
     explained: np.ndarray,
-) -> None:
+) -> tuple[int, int]:
     """Fill the last four arguments from a batch of `Correlator`; a chain of 1 is plain pursuit.
 
-    Atom k may not take the last `forbidden[k]` shifts of a signal.
+    Atom k may not take the last `forbidden[k]` shifts of a signal. Its overlaps are in row
+    `row_of[k]`. If that is −1, the signal and the atom are returned, for the caller to provide the
+    row and start again from that signal; otherwise the number of signals and −1.
     """
     n_atoms, sparsity, reach = blocks.shape[1], atom.shape[1], overlaps.shape[2] // 2
     left = np.empty((n_atoms, n_shifts.max()), blocks.dtype)
@@ -36,13 +40,15 @@ def pursue(
     best_atom = np.empty(len(best), np.int64)
     order = np.empty(sparsity, np.int64)  # of the picks in time
     factor = np.empty((max_chain + 1, max_chain), np.float64)
-    change, block = factor[max_chain], 0
+    change, rows = factor[max_chain], np.empty(sparsity, np.int64)
     for i in range(len(n_shifts)):
         n, least = n_shifts[i], 0.0
         for start in range(0, n, hop):
+            block = first_block[i] + start // hop
             for k in range(n_atoms):
                 copy(left[k, start:], blocks[block, k, : min(hop, n - start)])
-            block += 1
+        for j in range(sparsity):
+            coefficient[i, j] = explained[i] = 0
         ranked, stale_from, stale_to = best[: (n - 1) // SEGMENT + 1], 0, n
         for j in range(sparsity):
             _rank(left, n, forbidden, stale_from, stale_to, best, best_atom)
@@ -52,10 +58,12 @@ def pursue(
             least = max(least, floor * size)
             segment = find(ranked, size)
             k, start = best_atom[segment], segment * SEGMENT
-            atom[i, j] = k
+            if row_of[k] < 0:
+                return i, k
+            atom[i, j], rows[j] = k, row_of[k]
             shift[i, j] = start + find(left[k, start : min(start + SEGMENT, n)], size)
             chain = _join_chain(order, shift[i], j, reach, max_chain)
-            if not _solve(chain, atom[i], shift[i], left, overlaps, floor, factor, change):
+            if not _solve(chain, atom[i], rows, shift[i], left, overlaps, floor, factor, change):
                 atom[i, j], shift[i, j] = -1, 0
                 break
             for m, pick in enumerate(chain):
@@ -63,9 +71,10 @@ def pursue(
                 explained[i] += change[m] * left[atom[i, pick], shift[i, pick]]
             if j + 1 < sparsity:
                 for m, pick in enumerate(chain):
-                    _subtract(left, n, overlaps[atom[i, pick]], shift[i, pick], change[m])
+                    _subtract(left, n, overlaps[rows[pick]], shift[i, pick], change[m])
             stale_from = max(0, shift[i, chain[0]] - reach)
             stale_to = min(n, shift[i, chain[-1]] + reach + 1)
+    return len(n_shifts), -1
 
 
 @kernel
@@ -113,6 +122,7 @@ def _join_chain(
 def _solve(
     chain: np.ndarray,
     atom: np.ndarray,
+    rows: np.ndarray,
     shift: np.ndarray,
     left: np.ndarray,
     overlaps: np.ndarray,
@@ -133,7 +143,7 @@ def _solve(
         for column in range(first, row):
             other = chain[column]
             entry = np.float64(
-                overlaps[atom[other], atom[pick], reach + shift[pick] - shift[other]]
+                overlaps[rows[other], atom[pick], reach + shift[pick] - shift[other]]
             )
             for m in range(first, column):
                 entry -= factor[row, m] * factor[column, m]

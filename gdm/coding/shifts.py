@@ -8,10 +8,12 @@ import numpy as np
 from gdm.arrays import Items
 from gdm.coding.code import UNUSED, Code, starts_of
 from gdm.coding.coder import Coder, Patches, rounding, unit_atoms
-from gdm.coding.correlation import Correlator, overlaps
+from gdm.coding.correlation import Correlator, Overlaps
 from gdm.coding.shift_pursuit import MAX_CHAIN, pursue
 from gdm.coding.vectors import add_scaled, copy
 from gdm.compiled import FAST_MATH, kernel
+
+TABLE_BYTES = 2**27
 
 # When an atom is recentred, energy at its ends counts this much less than in its middle.
 EDGE_DISCOUNT = 0.05
@@ -44,18 +46,26 @@ class ShiftCoder(Coder):
     ) -> tuple[Code, np.ndarray]:
         """Atom k may not take the last `forbidden[k]` shifts of a signal."""
         forbidden = np.zeros(len(atoms), np.int64) if forbidden is None else forbidden
-        table = overlaps(atoms) if sparsity > 1 else atoms[:0]
+        table, correlator = _OverlapTable(atoms, sparsity), self.correlator
         max_chain = min(sparsity, MAX_CHAIN) if self.orthogonal else 1
-        settings = forbidden, table, max_chain, rounding(self.dtype)
         code = Code.empty(self.lengths, sparsity, self.dtype)
         explained = np.zeros(len(self.lengths))
-        for run, blocks in self.correlator.batches(atoms):
-            outputs = code.atom[run], code.shift[run], code.coefficient[run], explained[run]
-            pursue(blocks, self.correlator.hop, self.correlator.n_shifts[run], *settings, *outputs)
+        for run, blocks in correlator.batches(atoms):
+            offset = correlator.first_block[run.start]
+            while run.start < run.stop:
+                n_done, wanted = pursue(
+                    *(blocks, correlator.first_block[run] - offset, correlator.n_shifts[run]),
+                    *(correlator.hop, forbidden, table.rows, table.row_of),
+                    *(max_chain, rounding(self.dtype)),
+                    *(code.atom[run], code.shift[run], code.coefficient[run], explained[run]),
+                )
+                run = slice(run.start + n_done, run.stop)
+                if wanted >= 0:
+                    table.add(wanted, keep=code.atom[run.start])
         return code, explained
 
     def similarity(self, atoms: np.ndarray) -> np.ndarray:
-        return np.abs(overlaps(atoms)).max(axis=2)
+        return Overlaps(atoms).peaks()
 
     def patches(self, atoms: np.ndarray, code: Code, chosen: np.ndarray) -> Patches:
         atom, coefficient = code.atom[chosen].reshape(-1, 1), code.coefficient[chosen]
@@ -98,6 +108,31 @@ class ShiftCoder(Coder):
         terms = code.atom, code.shift, code.coefficient
         _sum_windows(self.samples, self.starts, atoms, *terms, chosen, target, weight, sums)
         return sums
+
+
+class _OverlapTable:
+    """The atoms' overlaps: all of them or, if memory is short, rows as they are wanted."""
+
+    def __init__(self, atoms: np.ndarray, sparsity: int) -> None:
+        n_atoms, width = len(atoms), 2 * atoms.shape[2] - 1
+        capacity = max(sparsity + 1, TABLE_BYTES // (n_atoms * width * atoms.itemsize))
+        self.row_of = np.arange(n_atoms)
+        if sparsity == 1:
+            self.rows = atoms[:0]
+        elif capacity >= n_atoms:
+            self.rows = Overlaps(atoms).rows()
+        else:
+            self.overlaps = Overlaps(atoms)
+            self.rows = np.empty((capacity, n_atoms, width), atoms.dtype)
+            self.row_of[:], self.free = -1, list(range(capacity))
+
+    def add(self, atom: int, keep: np.ndarray) -> None:
+        """Provide one atom's row. When the table is full, drop all but those of `keep`."""
+        if not self.free:
+            dropped = np.setdiff1d(np.flatnonzero(self.row_of >= 0), keep)
+            self.free, self.row_of[dropped] = self.row_of[dropped].tolist(), -1
+        self.row_of[atom] = self.free.pop()
+        self.rows[self.row_of[atom]] = self.overlaps.rows(slice(atom, atom + 1))[0]
 
 
 def _best_window(power: np.ndarray, start: int, length: int) -> int:

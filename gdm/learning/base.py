@@ -3,22 +3,21 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gdm.arrays import Items, as_atoms, as_signals, is_univariate
+from gdm.arrays import Items, as_signals, is_univariate
 from gdm.coding.code import Code, synthesise
-from gdm.coding.coder import Coder, signal_lengths, unit_atoms
+from gdm.coding.coder import Coder, unit_atoms
 from gdm.coding.encode import check_count, check_shapes, make_coder
-from gdm.errors import InputError
+from gdm.learning import checks
 from gdm.learning.loop import Rule, iterate
 from gdm.learning.start import starting_atoms
 from gdm.learning.state import Fit, Progress
-from gdm.learning.stream import absorb
+from gdm.learning.stream import Stream
 from gdm.learning.units import in_own_units
 
 Callback = Callable[[np.ndarray], object] | None
@@ -51,6 +50,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_iter_: The number of passes.
         converged_: Whether `tol`, and not `max_iter`, ended the fit.
         sparsity_: The sparsity that the learner ended with, and that `encode` uses.
+        n_features_in_: n_channels × atom_length.
     """
 
     n_atoms: int = 8
@@ -68,31 +68,29 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     shifts: ClassVar[bool] = True
     """Whether atoms may be shorter than signals."""
     precision: ClassVar[type] = np.float32
+    """The dtype of training. New signals without shifts or rotations are coded in their own."""
 
     def fit(self, X: Any, y: Any = None, callback: Callback = None) -> Self:
         """Learn atoms from the signals `X`, calling `callback(atoms)` after each pass."""
-        coder, scale = self._training_coder(X)
-        progress = Progress(self._rng(), sparsity=self._sizes(coder.signals)[1])
+        coder, scale, progress = self._begin(X)
         report = callback and (lambda atoms: callback(_published(atoms)))
         fit, converged = self._learn(coder, progress, report)
-        self._keep(fit, progress, converged, scale * np.sqrt(fit.atom_energy))
+        self._keep(fit, progress, converged, Stream(fit.atom_energy, scale))
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Make one pass over a batch of signals, weighing it against the batches before."""
         if hasattr(self, "atoms_"):
-            coder, scale = self._coder_for(X)
-            atoms, progress = self.atoms_.astype(self.precision), self._progress
-            past = (self._evidence / scale) ** 2
+            atoms = self.atoms_.astype(self.precision)
+            coder, scale = self._prepare(as_signals(X), atoms.shape, self.sparsity_, self.precision)
+            progress, stream = self._progress, self._stream
         else:
-            coder, scale = self._training_coder(X)
-            progress = Progress(self._rng(), sparsity=self._sizes(coder.signals)[1])
+            coder, scale, progress = self._begin(X)
             atoms = self._start(coder, progress)
-            past = np.zeros(len(atoms))
+            stream = Stream(np.zeros(len(atoms)), scale)
         if coder.total_energy > 0:
-            progress = Progress(progress.rng, progress.history, sparsity=progress.sparsity)
-            fit, weights = absorb(self._rule(coder), atoms, past, progress, self.escape)
-            self._keep(fit, progress, False, scale * np.sqrt(weights))
+            fit = stream.absorb(self._rule(coder), atoms, scale, progress, self.escape)
+            self._keep(fit, progress, False, stream)
         return self
 
     def encode(self, X: Any) -> Code:
@@ -116,15 +114,15 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def score(self, X: Any, y: Any = None) -> float:
         """Return the share of the energy of `X` that its code explains."""
         fit = self._fit_to(X)[0]
-        _refuse_silence(fit.coder)
+        checks.refuse_silence(fit.coder)
         return 1 - fit.error
 
     def check(self, n_channels: int, n_times: int) -> None:
         """Raise the `InputError` that the parameters would cause on signals of this shape."""
-        self._training_coder(np.ones((1, n_channels, n_times), self.precision))
+        self._begin(np.ones((1, n_channels, n_times), self.precision))
 
     # A learner is its `_update`, and whichever of the hooks after it that it needs to replace.
-    # They see signals in `precision` and arbitrary units, and must not write to their arguments.
+    # They see signals in arbitrary units, and must not write to their arguments.
 
     def _update(self, fit: Fit, progress: Progress) -> np.ndarray:
         """Return better unit atoms than `fit.atoms`."""
@@ -149,20 +147,14 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_count("max_iter", self.max_iter, least=0)
         if self.atom_length is not None:
             check_count("atom_length", self.atom_length)
-        if not isinstance(self.tol, Real) or not 0 <= float(self.tol) < 1:
-            raise InputError(f"tol must be at least 0 and below 1, not {self.tol!r}.")
-        if not isinstance(self.escape, bool | np.bool_):
-            raise InputError(f"escape must be True or False, not {self.escape!r}.")
+        checks.check_tolerance(self.tol)
+        checks.check_flag("escape", self.escape)
 
     def _start(self, coder: Coder, progress: Progress) -> np.ndarray:
         n_atoms = self._sizes(coder.signals)[0]
         if self.init is None:
             return starting_atoms(coder, n_atoms, progress.rng, progress.sparsity, self.escape)
-        atoms, shape = as_atoms(self.init, "starting atom"), (n_atoms, *coder.atom_shape)
-        if isinstance(atoms, list) or atoms.shape != shape:
-            given = "atoms of unequal lengths" if isinstance(atoms, list) else atoms.shape
-            raise InputError(f"init must have shape {shape}, not {given}.")
-        return unit_atoms(atoms / np.abs(atoms).max(axis=(1, 2), keepdims=True)).astype(coder.dtype)
+        return checks.as_start(self.init, n_atoms, coder)
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:
         """Return the final fit and whether it converged, adding to `progress.history` each pass."""
@@ -179,59 +171,47 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _rule(self, coder: Coder) -> Rule:
         return Rule(partial(self._encode, coder), self._update, self._constrain)
 
-    def _rng(self) -> np.random.Generator:
-        try:
-            return np.random.default_rng(self.random_state)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"random_state {self.random_state!r} is no seed: {error}") from error
-
-    def _training_coder(self, X: Any) -> tuple[Coder, float]:
+    def _begin(self, X: Any) -> tuple[Coder, float, Progress]:
         self._check_parameters()
         signals = as_signals(X)
         n_atoms, sparsity = self._sizes(signals)
         check_count("n_atoms", n_atoms)
-        atom_length = self.atom_length or signals[0].shape[1]
-        coder, scale = self._checked_coder(signals, n_atoms, len(signals[0]), atom_length, sparsity)
-        _refuse_silence(coder)
-        return coder, scale
+        shape = n_atoms, len(signals[0]), self.atom_length or signals[0].shape[1]
+        coder, scale = self._prepare(signals, shape, sparsity, self.precision)
+        checks.refuse_silence(coder)
+        return coder, scale, Progress(checks.as_generator(self.random_state), sparsity=sparsity)
 
-    def _coder_for(self, X: Any) -> tuple[Coder, float]:
-        check_is_fitted(self)
-        n_atoms, n_channels, atom_length = self.atoms_.shape
-        return self._checked_coder(as_signals(X), n_atoms, n_channels, atom_length, self.sparsity_)
-
-    def _checked_coder(
-        self, signals: Items, n_atoms: int, n_channels: int, atom_length: int, sparsity: int
+    def _prepare(
+        self, signals: Items, shape: tuple[int, int, int], sparsity: int, dtype: Any
     ) -> tuple[Coder, float]:
-        lengths = signal_lengths(signals)
-        if (self.atom_length is None or not self.shifts) and (lengths != atom_length).any():
-            odd, name = int(np.argmax(lengths != atom_length)), type(self).__name__
-            remedy = "Set atom_length to allow shifts" if self.shifts else f"{name} has no shifts"
-            raise InputError(
-                f"Signal {odd} has {lengths[odd]} samples, but the atoms {atom_length}. {remedy}."
-            )
-        check_shapes(signals, n_atoms, n_channels, atom_length, sparsity)
-        signals, scale = in_own_units(signals, self.precision)
-        return self._coder(signals, atom_length), scale
+        """Return the coder for a dictionary of `shape`, and the unit that its signals are in."""
+        if self.atom_length is None or not self.shifts:
+            checks.check_unshifted(signals, shape[2], type(self).__name__, self.shifts)
+        check_shapes(signals, *shape, sparsity)
+        signals, scale = in_own_units(signals, dtype)
+        return self._coder(signals, shape[2]), scale
 
     def _fit_to(self, X: Any) -> tuple[Fit, float]:
-        coder, scale = self._coder_for(X)
-        atoms = self.atoms_.astype(self.precision)
+        check_is_fitted(self)
+        signals = as_signals(X)
+        # Coding with shifts or rotations is not worth compiling a second time, for float64.
+        dtype = self.precision if self.atom_length or self.rotates else signals[0].dtype
+        coder, scale = self._prepare(signals, self.atoms_.shape, self.sparsity_, dtype)
+        atoms = self.atoms_.astype(dtype)
         return Fit(coder, atoms, *coder.encode(atoms, self.sparsity_)), scale
 
-    def _keep(self, fit: Fit, progress: Progress, converged: bool, evidence: np.ndarray) -> None:
-        """`evidence` is the norm of each atom's coefficients so far, in the user's units."""
-        shares = (evidence / (evidence.max() or 1)) ** 2
+    def _keep(self, fit: Fit, progress: Progress, converged: bool, stream: Stream) -> None:
         self.atoms_ = _published(fit.atoms)
-        self.usage_ = shares / (shares.sum() or 1)
+        self.usage_ = stream.weights / (stream.weights.sum() or 1)
         self.explained_ = 1 - fit.error
         self.history_ = np.array(progress.history)
         self.n_iter_ = len(progress.history)
         self.converged_ = converged
         self.sparsity_ = progress.sparsity
+        self.n_features_in_ = fit.atoms[0].size
         self._n_features_out = len(fit.atoms)
-        self._evidence = evidence
-        self._progress: Progress = replace(progress, memory={})
+        self._stream: Stream = stream
+        self._progress: Progress = Progress(progress.rng, progress.history, sparsity=self.sparsity_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "atoms_")
@@ -244,8 +224,3 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 def _published(atoms: np.ndarray) -> np.ndarray:
     return unit_atoms(atoms.astype(np.float64))
-
-
-def _refuse_silence(coder: Coder) -> None:
-    if coder.total_energy == 0:
-        raise InputError("The signals are all zero, so there is nothing to explain.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gdm.learning.moves import Moves, propose_moves, ranked_moves
+from gdm.learning.redundancy import retirements
 from gdm.learning.state import Fit
 
 # Passes between two attempts: at first, and at most, after attempts that came to nothing.
@@ -14,7 +15,10 @@ TRIAL_PASSES = 5
 
 
 class Escape:
-    """Tries moves, and undoes those after which the objective does not fall below what it was."""
+    """Tries moves, and undoes those after which the objective does not fall below what it was.
+
+    When no move is left, redundant atoms are retired, which only must not cost much.
+    """
 
     def __init__(self, rng: np.random.Generator, enabled: bool = True) -> None:
         self.rng = rng
@@ -23,6 +27,8 @@ class Escape:
         self.trial_passes = 0
         self.wait = self.interval = FIRST_WAIT
         self.last_resorts: Iterator[Moves] | None = None
+        self.retired: set[int] = set()
+        self.allowance = 0.0
 
     @property
     def running(self) -> bool:
@@ -34,11 +40,16 @@ class Escape:
         self.wait -= 1
         if self.running or not (self.enabled and (settled or self.wait < 0)):
             return {}
-        if settled:
+        if self.retired:
+            moves = {}
+        elif settled:
             self.last_resorts = self.last_resorts or filter(None, ranked_moves(fit, self.rng))
             moves = next(self.last_resorts, {})
         else:
             moves, self.last_resorts = propose_moves(fit, self.rng), None
+        if settled and not moves:
+            moves, self.allowance = retirements(fit, self.retired, self.rng)
+            self.retired.update(moves)
         if moves:
             self.before, self.trial_passes = fit, 0
         else:
@@ -51,13 +62,14 @@ class Escape:
         if before is None:
             return fit, fit
         self.trial_passes += 1
-        if fit.objective < before.objective - least_gain:
+        if fit.objective < before.objective + (self.allowance or -least_gain):
             self.before = self.last_resorts = None
             self.wait = self.interval = FIRST_WAIT
             return fit, fit
         if self.trial_passes < TRIAL_PASSES:
             return fit, before
         self.before = None
+        self.enabled = not self.retired
         self._back_off()
         return before, before
 

@@ -26,31 +26,35 @@ TWINS = 0.75
 
 def propose_moves(fit: Fit, rng: np.random.Generator) -> Moves:
     """Return, by index, new unit atoms that promise more than the old ones give."""
-    return next(ranked_moves(fit, rng))
+    return next(ranked_moves(fit, rng, thorough=False))
 
 
-def ranked_moves(fit: Fit, rng: np.random.Generator) -> Iterator[Moves]:
+def ranked_moves(fit: Fit, rng: np.random.Generator, thorough: bool = True) -> Iterator[Moves]:
     """Yield the moves that promise to pay, which may be none, and then one gamble at a time."""
     if fit.error <= rounding(fit.coder.dtype):
         yield {}
         return
-    similarity = fit.coder.similarity(fit.atoms)
-    np.fill_diagonal(similarity, 0)
-    victims, losses = _cheapest_atoms(fit.atom_energy, similarity)
+    similarity, victims, losses = cheapest_atoms(fit)
     n_cheap = int(np.count_nonzero(losses < 0.4 * fit.atom_energy.mean()))
-    challengers = grow_challengers(
-        fit, max(FEWEST_CHALLENGERS, min(4 * n_cheap, len(victims))), rng
-    )
+    recentred = fit.coder.recentring(fit.atoms, fit.code)
+    if not (n_cheap or thorough):
+        yield recentred
+        return
+    count = max(FEWEST_CHALLENGERS, min(4 * n_cheap, len(victims)))
+    challengers = grow_challengers(fit, count, rng)
     losses = np.maximum(losses, rounding(fit.coder.dtype) * fit.coder.total_energy)
-    yield fit.coder.recentring(fit.atoms, fit.code) | _exchanges(
-        challengers, victims, losses, IDLE * fit.atom_energy.mean()
-    )
+    yield recentred | _exchanges(challengers, victims, losses, IDLE * fit.atom_energy.mean())
     yield from _bets_on_challenger(fit, challengers, victims[0], losses[0])
     yield from _fresh_twin(fit, similarity, rng)
 
 
-def _cheapest_atoms(energy: np.ndarray, similarity: np.ndarray) -> tuple[list[int], np.ndarray]:
-    """Rank atoms by the energy lost if their nearest neighbours, which then stay, stood in."""
+def cheapest_atoms(fit: Fit) -> tuple[np.ndarray, list[int], np.ndarray]:
+    """Rank atoms by the energy lost if their nearest neighbours, which then stay, stood in.
+
+    Returns the similarity of each atom to the others, the ranking, and its losses.
+    """
+    energy, similarity = fit.atom_energy, fit.coder.similarity(fit.atoms)
+    np.fill_diagonal(similarity, 0)
     nearest = similarity.argmax(axis=1).tolist()
     losses = energy * (1 - np.minimum(similarity.max(axis=1), 1) ** 2)
     victims, needed = [], set()
@@ -59,7 +63,7 @@ def _cheapest_atoms(energy: np.ndarray, similarity: np.ndarray) -> tuple[list[in
             victims.append(atom)
             if energy[atom] > 0:
                 needed.add(nearest[atom])
-    return victims, losses[victims]
+    return similarity, victims, losses[victims]
 
 
 def _exchanges(
