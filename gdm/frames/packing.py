@@ -1,0 +1,180 @@
+"""Packings: lines or subspaces as far apart as possible (first paper, section 4.1)."""
+
+import math
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdm.coding.encode import check_count
+from gdm.errors import InputError
+from gdm.frames.bounds import rankin_bound
+from gdm.frames.crowding import GROUNDS
+from gdm.frames.descent import relax
+from gdm.frames.orbits import Arrangement, symmetric_arrangement
+
+MAX_VECTORS, MAX_DIM = 5000, 5000
+# Beyond this dimension, the small groups that are tried leave too much freedom to help.
+_MAX_SYMMETRIC_DIM = 32
+_POOL = 8
+# Stages of descent, as (sharpness, most steps). A start is dropped as soon as it cannot win.
+_SCREEN = ((6, 30), (8, 50), (11, 100))
+_POLISH = ((9, 100), (11, 200), *((sharpness, 400) for sharpness in range(13, 30, 2)))
+
+
+def pack(
+    count: int,
+    dim: int,
+    rank: int = 1,
+    random_state: Any = 0,
+    *,
+    ground: str = "chordal",
+    effort: float = 1.0,
+) -> np.ndarray:
+    """Return `count` subspaces whose smallest distance is as large as a search can make it.
+
+    With `rank=1` this is a Grassmannian frame: lines of least coherence. The search descends from
+    random and from symmetric starts, and stops early if it meets the Rankin bound.
+
+    Args:
+        count: The number of subspaces.
+        dim: The dimension of the space.
+        rank: The dimension of each subspace.
+        random_state: A seed or a NumPy generator.
+        ground: "chordal", "spectral" or "fubini_study". For lines they agree.
+        effort: Scales the search, which takes up to about two seconds at 1. It counts operations,
+            so the result does not depend on the machine's load. At least one descent is finished.
+
+    Returns:
+        (count, rank, dim): each subspace as orthonormal rows.
+
+    Raises:
+        InputError: If `rank` exceeds `dim`, or half of it for "spectral", where every distance is
+            then 0; or if `count` × `rank` or `dim` exceeds 5,000.
+    """
+    _check(count, dim, rank, ground, effort)
+    rng = np.random.default_rng(random_state)
+    if rank == dim:
+        return np.tile(np.eye(dim), (count, 1, 1))
+    if count * rank <= dim:
+        return np.eye(count * rank, dim).reshape(count, rank, dim)
+    if 2 * rank > dim:  # Complements meet at the same non-zero angles, and are cheaper.
+        complements = pack(count, dim, dim - rank, rng, ground=ground, effort=effort)
+        return np.linalg.svd(complements).Vh[:, dim - rank :].copy()
+    search = _Search(count, dim, rank, ground if rank > 1 else "chordal", rng)
+    search.run(effort * min(2.0, 0.02 * count * rank * (dim - rank)))
+    return search.best.transpose(1, 0, 2).copy()
+
+
+def _check(count: int, dim: int, rank: int, ground: str, effort: float) -> None:
+    for name, value in {"count": count, "dim": dim, "rank": rank}.items():
+        check_count(name, value)
+    if ground not in GROUNDS:
+        raise InputError(f"ground must be one of {', '.join(GROUNDS)}, not {ground!r}.")
+    if rank > dim:
+        raise InputError(f"Subspaces of rank {rank} do not fit in {dim} dimensions.")
+    if ground == "spectral" and 2 * rank > dim:
+        raise InputError(
+            f"Subspaces of rank {rank} in {dim} dimensions always meet, so every spectral "
+            "distance is 0. Use chordal or fubini_study."
+        )
+    if count * rank > MAX_VECTORS or dim > MAX_DIM:
+        raise InputError(
+            f"Packing is limited to {MAX_VECTORS:,} basis vectors in {MAX_DIM:,} dimensions, "
+            f"not {count * rank:,} in {dim:,}."
+        )
+    if not isinstance(effort, Real) or not 0 <= float(effort) < math.inf:
+        raise InputError(f"effort must be a finite number of at least 0, not {effort!r}.")
+
+
+class _Entry(NamedTuple):
+    closeness: float
+    arrangement: Arrangement
+
+
+class _Search:
+    """Keeps a pool of good arrangements: adds new ones, shakes old ones, polishes the best."""
+
+    def __init__(
+        self, count: int, dim: int, rank: int, ground: str, rng: np.random.Generator
+    ) -> None:
+        self.count, self.dim, self.rank, self.rng = count, dim, rank, rng
+        self.ground = GROUNDS.index(ground)
+        least = rank - rankin_bound(count, dim, rank) ** 2
+        self.bound = {"chordal": least, "spectral": least / rank, "fubini_study": 0}[ground]
+        self.pool: list[_Entry] = []
+        self.best = rng.standard_normal((rank, count, dim))
+        self.closeness = math.inf
+        self.spent = 0.0  # Estimated seconds
+
+    def run(self, budget: float) -> None:
+        self._try(Arrangement.plain(self.best), math.inf)
+        while self.spent < budget and self.closeness > self.bound + 1e-8:
+            if self.spent < 0.8 * budget and self.dim <= _MAX_SYMMETRIC_DIM:
+                self._explore()
+                self._shake(self.pool[int(self.rng.random() * len(self.pool))])
+            else:
+                self._shake(_Entry(self.closeness, Arrangement.plain(self.best)))
+
+    def _explore(self) -> None:
+        for _ in range(4):
+            self.spent += 1.5e-4
+            start = symmetric_arrangement(self.count, self.dim, self.rank, self.rng)
+            if start is not None:
+                self._try(start, self.pool[-1].closeness if len(self.pool) == _POOL else math.inf)
+
+    def _shake(self, entry: _Entry) -> None:
+        """Send one leader, or all of them, to random places."""
+        start = entry.arrangement if entry.arrangement.n_free else self._released(entry.arrangement)
+        for _ in range(min(6, self.count // start.n_free)):
+            n_moved = 1 if self.rng.random() < 0.6 else self.count
+            self._try(start.redrawn(n_moved, self.rng), entry.closeness)
+
+    def _try(self, start: Arrangement, bar: float) -> None:
+        first = (2 + int(4 * self.rng.random()), 20)
+        estimate = self._descend(start, (first, *_SCREEN), bar, 1e-3)[1]
+        if estimate < bar and self._admit(_Entry(estimate, start)):
+            self._polish(self._released(start))
+
+    def _admit(self, new: _Entry) -> bool:
+        """Add an entry to the pool, which holds one of each symmetry and of each closeness."""
+        alike = [
+            old
+            for old in self.pool
+            if math.isclose(old.closeness, new.closeness, rel_tol=1e-5)
+            or old.arrangement.action is new.arrangement.action
+        ]
+        if any(old.closeness <= new.closeness * (1 + 1e-6) for old in alike):
+            return False
+        others = [old for old in self.pool if not any(old is each for each in alike)]
+        self.pool = sorted([*others, new], key=lambda entry: entry.closeness)[:_POOL]
+        return new.closeness < self.closeness * 1.002
+
+    def _polish(self, plain: Arrangement) -> None:
+        closeness = self._descend(plain, _POLISH, self.closeness - 1e-8, 1e-5)[0]
+        if closeness < self.closeness:
+            self.closeness, self.best = closeness, plain.leaders
+
+    def _released(self, arrangement: Arrangement) -> Arrangement:
+        """Lift the symmetry, with a nudge so that descent can leave it, and drop any surplus."""
+        bases = arrangement.bases()[:, : self.count]
+        return Arrangement.plain(bases + 1e-4 * self.rng.standard_normal(bases.shape))
+
+    def _descend(
+        self, start: Arrangement, stages: tuple[tuple[int, int], ...], bar: float, tol: float
+    ) -> tuple[float, float]:
+        """Move `start` in place. Return its largest closeness, and an estimate of its final one."""
+        for sharpness, max_steps in stages:
+            arrays = start.leaders, start.action, start.members
+            largest, estimate, steps = relax(
+                *arrays, self.ground, sharpness, max_steps, tol / 2**sharpness
+            )
+            self.spent += 2e-5 + steps * self._step_seconds(start.leaders.shape[1])
+            if estimate > bar:
+                break
+        return largest, estimate
+
+    def _step_seconds(self, n_leaders: int) -> float:
+        per_pair = self.rank**2 * (0.1 * (self.dim + 10) + (10 * self.rank if self.ground else 0))
+        values = self.rank * self.dim * (12 * n_leaders + self.count)
+        return 1e-9 * (1500 + n_leaders * self.count * per_pair + values)
