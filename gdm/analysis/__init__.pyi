@@ -21,4 +21,5 @@ from .quality import saturation as saturation
 from .recovery import final_scores as final_scores
 from .settings import Analysis as Analysis
 from .study import analyse as analyse
+from .tendency import cluster_tendency as cluster_tendency
 from .variance import permanova as permanova

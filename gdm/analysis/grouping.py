@@ -12,10 +12,10 @@ from gdm.analysis.cohort import Cohort, Factor, NotApplicable, first_rows, numbe
 from gdm.analysis.ensembles import Ensemble, Partition
 from gdm.analysis.hierarchy import cut, linkage
 from gdm.analysis.matrices import as_distances, mean_distances
+from gdm.analysis.tendency import MOST_CLUSTERS
 from gdm.analysis.votes import FEWEST_CLUSTERED, Votes, collect_votes, merge_votes
 from gdm.errors import InputError
 
-MOST_CLUSTERS = 8
 RESAMPLES = 10
 
 

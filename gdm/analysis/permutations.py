@@ -39,8 +39,12 @@ class PermutationTest:
 
 
 def _share_reaching(values: np.ndarray, bar: float) -> float:
+    return float(np.mean(values >= bar - _tolerance(values)))
+
+
+def _tolerance(values: np.ndarray) -> float:
     # Permutations that only rename the groups tie with the observed one, up to rounding.
-    return float(np.mean(values >= bar - 1e-9 * np.abs(values).max()))
+    return 1e-9 * np.abs(values).max()
 
 
 def permutation_test(
@@ -65,16 +69,18 @@ def permutation_test(
 def adjusted_p(tests: Sequence[PermutationTest]) -> list[float]:
     """Adjust p-values for picking the best of several tests that share their permutations.
 
-    Each is referred to the permutations' largest standardised statistic (Westfall and Young).
+    Each is referred to every permutation's smallest p-value over the tests (Westfall and Young).
     """
     if not tests:
         return []
-    values = np.array([test.values for test in tests], dtype=float)
-    spread = values.std(axis=1, keepdims=True)
-    varies = spread > 1e-9 * np.abs(values).max(axis=1, keepdims=True)
-    scores = (values - values.mean(axis=1, keepdims=True)) / np.where(varies, spread, np.inf)
-    largest = scores.max(axis=0)
-    return [
-        max(test.p, _share_reaching(largest, score))
-        for test, score in zip(tests, scores[:, 0], strict=True)
-    ]
+    evidence = np.array([_evidence(test.values) for test in tests])
+    strongest = evidence.max(axis=0)
+    return [float(np.mean(strongest >= own)) for own in evidence[:, 0]]
+
+
+def _evidence(values: np.ndarray) -> np.ndarray:
+    """Rank the values. The standard score breaks ties between tests that both come out on top."""
+    ordered, tolerance = np.sort(values), _tolerance(values)
+    below = np.searchsorted(ordered, values - tolerance)
+    scores = (ordered[below] - values.mean()) / (values.std() + tolerance or 1)
+    return below + np.arctan(scores) / 4

@@ -128,8 +128,15 @@ class _Study:
 
     def _subjects(self) -> dict[str, Any] | None:
         section = self._section("subject", self.settings.n_clusters)
-        for ground, clusters in section["clusters"].items() if section else ():
-            clusters["tree"] = sections.describe_tree(self.votes["subject"][ground], self.settings)
+        if section is None:
+            return None
+        votes = {ground: self.votes["subject"][ground] for ground in section["clusters"]}
+        tendency = {}
+        with self.skipped.unless_applicable("The test for clusters"):
+            tendency = sections.describe_tendency(votes, self.seed)
+        for ground, clusters in section["clusters"].items():
+            clusters["tendency"] = tendency.get(ground)
+            clusters["tree"] = sections.describe_tree(votes[ground], self.settings)
         return section
 
     def _recordings(self) -> dict[str, Any] | None:

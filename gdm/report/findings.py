@@ -11,7 +11,7 @@ from gdm.analysis.permutations import SIGNIFICANCE
 from gdm.analysis.trust import ACROSS_SESSIONS
 from gdm.report.cluster_figures import best_ground
 from gdm.report.sweeps import best_distance
-from gdm.report.wording import counted, distance_name, listing, p_value, percent
+from gdm.report.wording import counted, distance_name, listing, p_equals, p_value, percent
 
 Analysis = dict[str, Any]
 
@@ -51,9 +51,9 @@ def _factors(analysis: Analysis) -> Iterator[Finding]:
     for factor in dict.fromkeys(factor for entry in grounds for factor in entry["permanova"]):
         tests = {_name(one): one["permanova"][factor] for one in grounds if one["permanova"]}
         name = min(tests, key=lambda key: (tests[key]["p_adjusted"], -tests[key]["explained"]))
-        test, subject = tests[name], _PLURALS.get(factor, f"The values of “{factor}”")
-        identified = _identification(analysis, factor)
-        p = f"p = {p_value(test['p_adjusted'])}"
+        test, subject = tests[name], _PLURALS.get(factor, f"The groups in “{factor}”")
+        identified = _identification(analysis, factor, test["p_adjusted"] <= SIGNIFICANCE)
+        p = p_equals(test["p_adjusted"])
         if test["p_adjusted"] <= SIGNIFICANCE:
             share = f"They account for {percent(test['explained'])} of the variation under {name}"
             yield Finding("found", f"{subject} differ.", f"{share} ({p}). {identified}")
@@ -66,11 +66,13 @@ def _factors(analysis: Analysis) -> Iterator[Finding]:
             yield Finding("none", headline, f"The best ground, {name}, has {p}. {identified}")
 
 
-def _identification(analysis: Analysis, factor: str) -> str:
+def _identification(analysis: Analysis, factor: str, differ: bool) -> str:
     best = best_distance(analysis["distances"], factor)
     if best is None:
         return ""
     result = best["identification"][factor]
+    if factor == "session" and not differ and result["p_adjusted"] > SIGNIFICANCE:
+        return ""
     sentence = (
         f"Under {_name(best)}, the nearest dictionary has the right {NOUNS[factor]} "
         f"{percent(result['accuracy'])} of the time, against {percent(result['chance'])} by chance"
@@ -83,46 +85,51 @@ def _identification(analysis: Analysis, factor: str) -> str:
     return f"{sentence}."
 
 
-def leading_clusters(analysis: Analysis) -> str | None:
-    """Name the subjects' clusters to report: the consensus, unless only a ground's are stable."""
-    clusters = (analysis["subjects"] or {}).get("clusters", {})
-    stability = {
-        name: one["stability"] or 0 for name, one in clusters.items() if not name.endswith(BASELINE)
-    }
-    stable = [name for name in stability if stability[name] >= STABLE]
-    first = next(iter(stability), None)
-    return first if first in stable else max(stable, key=stability.__getitem__, default=first)
-
-
 def _subject_clusters(analysis: Analysis) -> Iterator[Finding]:
-    ground = leading_clusters(analysis)
-    if ground is None:
+    found = (analysis["subjects"] or {}).get("clusters", {})
+    grounds = [name for name in found if not name.endswith(BASELINE)]
+    if not grounds:
         return
-    clusters = analysis["subjects"]["clusters"][ground]
+    # The consensus over grounds comes first, and wins unless a ground's clusters are firmer.
+    ground = max(grounds, key=lambda name: (_are_real(found[name]), _are_stable(found[name])))
+    clusters = found[ground]
     groups = groups_of(analysis["subjects"]["names"], clusters["labels"])
     members = "; ".join(listing(group, 6) for group in groups)
     if sum(map(len, groups)) > 40:
         members = f"{listing((f'{len(group):,}' for group in groups), 12)} subjects"
-    stability, count = clusters["stability"], counted(len(groups), "cluster")
-    detail = f"Under {ground}: {members}."
+    evidence = _cluster_evidence(clusters)
     if len(groups) == 1:
         yield Finding("none", "The subjects form a single cluster.")
-    elif stability is None:
-        headline = f"The subjects are too few to tell whether their {count} are stable."
-        yield Finding("none", headline, detail)
-    elif stability < STABLE:
-        detail = f"The best split under {ground}, into {count}, changes when subjects are left out"
-        yield Finding(
-            "none", "No stable clusters of subjects.", f"{detail} (stability {stability:.2f})."
-        )
+    elif not _are_real(clusters):
+        headline = "The subjects were not shown to form clusters."
+        yield Finding("none", headline, f"Their best split, under {ground}: {members}. {evidence}")
     else:
-        detail += f" They return when subjects are left out (stability {stability:.2f} of 1)."
-        lone = sum(len(group) > 1 for group in groups) == 1
-        headline = f"The subjects fall into {count}."
-        if lone:
+        headline = f"The subjects fall into {len(groups)} clusters."
+        if sum(len(group) > 1 for group in groups) == 1:
             apart = [group[0] for group in groups if len(group) == 1]
             headline = f"The subjects form one cluster, apart from {listing(apart)}."
-        yield Finding("found", headline, detail)
+        yield Finding("found", headline, f"Under {ground}: {members}. {evidence}")
+
+
+def _are_real(clusters: dict[str, Any]) -> bool:
+    return bool(clusters["tendency"]) and clusters["tendency"]["p_adjusted"] <= SIGNIFICANCE
+
+
+def _are_stable(clusters: dict[str, Any]) -> bool:
+    return (clusters["stability"] or 0) >= STABLE
+
+
+def _cluster_evidence(clusters: dict[str, Any]) -> str:
+    if clusters["tendency"] is None:
+        return "They are too few to test."
+    degree = "tighter" if _are_real(clusters) else "not clearly tighter"
+    p = p_equals(clusters["tendency"]["p_adjusted"])
+    sentence = f"The clusters are {degree} than one cloud would give ({p})"
+    if clusters["stability"] is not None:
+        verdict = "return" if _are_stable(clusters) else "change"
+        sentence += f", and {verdict} when subjects are left out"
+        sentence += f" (stability {clusters['stability']:.2f})"
+    return f"{sentence}."
 
 
 def _scores(analysis: Analysis) -> Iterator[Finding]:
@@ -131,11 +138,11 @@ def _scores(analysis: Analysis) -> Iterator[Finding]:
         ground = best_ground(score["tests"])
         test = score["tests"][ground]
         if test["p_adjusted"] > SIGNIFICANCE:
-            unrelated.append(f"“{column}” (p = {p_value(test['p_adjusted'])})")
+            unrelated.append(f"“{column}” ({p_equals(test['p_adjusted'])})")
             continue
         detail = (
             f"Those under {ground} account for {percent(test['explained'])} of its variance, "
-            f"against {percent(test['chance'])} by chance (p = {p_value(test['p_adjusted'])})."
+            f"against {percent(test['chance'])} by chance ({p_equals(test['p_adjusted'])})."
         )
         yield Finding("found", f"The subjects' clusters go with “{column}”.", detail)
     if unrelated:

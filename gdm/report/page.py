@@ -13,7 +13,7 @@ from gdm.analysis.designs import NOUNS
 from gdm.analysis.permutations import SIGNIFICANCE
 from gdm.report import cluster_figures, distance_figures, recovery_figures, wording
 from gdm.report.atom_figures import plot_signal
-from gdm.report.findings import STABLE, Finding, findings, groups_of, is_noise
+from gdm.report.findings import Finding, findings, groups_of, is_noise
 from gdm.report.gallery import gallery_data
 from gdm.report.setups import all_setups
 from gdm.report.style import as_image, colour
@@ -64,7 +64,6 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(
         NOUNS=NOUNS,
         SIGNIFICANCE=SIGNIFICANCE,
-        STABLE=STABLE,
         colour=colour,
         groups_of=groups_of,
         is_noise=is_noise,

@@ -21,6 +21,10 @@ def p_value(p: float) -> str:
     return f"{p:.2f}" if p >= 0.095 else f"{p:.3f}" if p >= 0.001 else f"{p:.1g}"
 
 
+def p_equals(p: float) -> str:
+    return f"p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{p_value(p)}"
+
+
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
@@ -34,7 +38,7 @@ def listing(names: Iterable[str], most: int = 8) -> str:
 
 
 def distance_name(ground: str, metric: str) -> str:
-    return f"{ground} {BASELINE}" if metric == BASELINE else f"{ground} ({metric.capitalize()})"
+    return f"{ground} {BASELINE}" if metric == BASELINE else f"{ground}/{metric.capitalize()}"
 
 
 def setting_value(value: Any) -> str:
