@@ -35,6 +35,13 @@ def timed(work):
     return once if once > 1 else min(once, seconds(work, min(int(0.1 / once) + 1, 20), False))
 
 
+def compile_kernels():
+    for n, m in [(5, 5), (12, 12), (5, 4)]:
+        for metric in ("wasserstein", "hausdorff"):
+            for ground in ("chordal", "geodesic"):
+                gdm.distance(random(n, 3, 16), random(m, 3, 16), ground, metric)
+
+
 def scipy_loop(A, B, of_angles):
     costs = np.array([[of_angles(subspace_angles(a.T, b.T)) for b in B] for a in A])
     return ot.emd2([], [], costs)
@@ -43,14 +50,12 @@ def scipy_loop(A, B, of_angles):
 def targets():
     dictionaries = random(2000, 5, 22, 80)
     sample = dictionaries[:11].astype(float)
-    gdm.pairwise_distances(sample, "geodesic")
 
     def loop(count, of_angles):
         each = timed(lambda: [scipy_loop(sample[0], B, of_angles) for B in sample[1:]]) / 10
         return each * count * (count - 1) / 2
 
     job = "Wasserstein-chordal, 2,000 dictionaries of 5 x 22 x 80"
-    gdm.pairwise_distances(dictionaries[:50])
     ours = timed(lambda: gdm.pairwise_distances(dictionaries))
     show(job, ours, "SciPy and POT loop", loop(2000, lambda t: np.linalg.norm(np.sin(t))))
     x, y = rng.random((2, 2000, 80 * 81 // 2))
@@ -109,7 +114,6 @@ def grounds():
 
 def compare_atoms(size, ground):
     A, B = random(2, *size).astype(float)
-    gdm.atom_distances(A[:4], B[:4], ground)
     ours = timed(lambda: gdm.atom_distances(A, B, ground))
     job = f"`atom_distances`, {ground}, {' x '.join(map(str, size))}"
     show(job, ours, "NumPy", timed(lambda: plain_ground(A, B, ground)))
@@ -154,6 +158,8 @@ def sets():
             compare_sets(n, n, metric, p)
     for n, m in [(5, 960), (50, 40), (135, 100), (1000, 700)]:
         compare_sets(n, m, "wasserstein", 1)
+    for n in (135, 2000):
+        compare_sets(n, n, "wasserstein", 1, rng.dirichlet(np.ones(n), 2))
     for count, n in [(300, 5), (30, 30)]:
         for metric, p in choices:
             compare_cohort(count, n, metric, p, weighted=False)
@@ -163,13 +169,13 @@ def sets():
         compare_recovery(true, true + 0.05 * learned, rotations, ground)
 
 
-def compare_sets(n, m, metric, p):
+def compare_sets(n, m, metric, p, usage=(None, None)):
     A, B = random(n, 3, 16).astype(float), random(m, 3, 16).astype(float)
-    gdm.distance(A[:9], B[: 9 - (n != m)], metric=metric, p=p)
-    ours = timed(lambda: gdm.distance(A, B, metric=metric, p=p))
-    theirs = timed(lambda: plain_metric(plain_ground(A, B, "chordal"), metric, p))
+    weights = {"weights": usage[0], "other_weights": usage[1]}
+    ours = timed(lambda: gdm.distance(A, B, metric=metric, p=p, **weights))
+    theirs = timed(lambda: plain_metric(plain_ground(A, B, "chordal"), metric, p, **weights))
     job = f"`distance`, {metric}, p = {p}, {n} against {m} atoms of 3 x 16"
-    show(job, ours, "NumPy, SciPy or POT", theirs)
+    show(job + ", usage weights" * (usage[0] is not None), ours, "NumPy, SciPy or POT", theirs)
 
 
 def compare_cohort(count, n, metric, p, weighted):
@@ -210,5 +216,6 @@ def compare_recovery(true, learned, rotations, ground):
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (targets, grounds, sets)}
+    compile_kernels()
     for name in sys.argv[1:] or parts:
         parts[name]()

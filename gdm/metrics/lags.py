@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gdm.metrics.euclidean import Differences, from_inner_products
-from gdm.metrics.stacks import in_tiles, lengthened
+from gdm.metrics.stacks import in_batches, in_tiles, lengthened
 
 
 def least_over_lags(
@@ -23,26 +23,28 @@ def least_over_lags(
     rows that are correlated. Unless `signed`, a trough counts as a peak. Near 0, the distance is
     the norm of the `differences` at the best lag.
     """
-    from scipy.fft import next_fast_len
+    from scipy import fft
 
-    size = next_fast_len(x.shape[2] + y.shape[2], real=True)
+    size = fft.next_fast_len(x.shape[2] + y.shape[2], real=True)
 
     def spectra(items: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(np.fft.rfft(series(items), size).transpose(2, 0, 1))
+        """(n, frequency, row), so that each frequency's products are one GEMM."""
+        return np.ascontiguousarray(fft.rfft(series(items), size).mT)
 
     def correlations(cross_spectra: np.ndarray) -> np.ndarray:
-        values = np.fft.irfft(cross_spectra, size, axis=0)
+        values = fft.irfft(cross_spectra, size, axis=0)
         return values if signed else np.abs(values, out=values)
 
     def peaks(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return correlations(spectra(left) @ spectra(right).conj().mT).max(axis=0)
+        cross = left.swapaxes(0, 1) @ right.conj().transpose(1, 2, 0)
+        return correlations(cross).max(axis=0)
 
     def best_differences(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        lags = correlations(np.vecdot(spectra(right), spectra(left))).argmax(axis=0)
+        lags = correlations(np.vecdot(spectra(right), spectra(left)).T).argmax(axis=0)
         delayed = np.arange(size) - lags[:, None, None]
         left, right = lengthened(left, size), lengthened(right, size)
         return differences(left, np.take_along_axis(right, delayed, axis=2))
 
-    # Each tile transforms its own atoms, so tiles are larger than the cache would like.
-    products = in_tiles(peaks, x, y, size // 4 + 1)
+    x_spectra = in_batches(spectra, x)
+    products = in_tiles(peaks, x_spectra, x_spectra if x is y else in_batches(spectra, y), 2 * size)
     return from_inner_products(products, x, y, best_differences, square, square)

@@ -4,6 +4,8 @@ A search keeps `reals`, whose rows are indexed by PRICE, OPEN_PRICE, LABEL and R
 column's label is the length of the best path to it so far, in costs less prices.
 """
 
+from typing import Any
+
 import numpy as np
 
 from gdm.compiled import kernel
@@ -45,7 +47,7 @@ def relax(
 def close_nearest(reals: np.ndarray, wanted: np.ndarray, size: int) -> int:
     """Close the nearest open column and return it. Of several, prefer one that is `wanted`."""
     # Labels are not negative, so their bits are in the same order, and integer minima vectorise.
-    least = np.iinfo(np.int64).max
+    least: Any = np.iinfo(np.int64).max
     for column in range(size):
         least = min(least, np.float64(reals[LABEL, column]).view(np.int64))
     best = 0

@@ -61,7 +61,7 @@ def ground_distances(a: Pool, b: Pool, names: Iterable[str]) -> dict[str, np.nda
     grounds = find_grounds(names)
     check_size(a.size, b.size)
     subspace = {name: ground for name, ground in grounds.items() if ground.subspace}
-    matrices = {}
+    matrices: dict[str, np.ndarray] = {}
     if subspace:
         for _, stack in a.bases + b.bases:
             check_geometry(subspace, n_times=stack.values.shape[2], rank=stack.values.shape[1])

@@ -1,4 +1,4 @@
-"""Optimal transport between weighted sets, by successive shortest paths."""
+"""Optimal transport between weighted sets: by successive shortest paths or, if large, by POT."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from gdm.metrics.paths import PRICE, REACHED_AT, begin_search, close_nearest, lo
 # crumb of 1e-16 carried a distance of 1 would add 0.01 to the result.
 CRUMB = 1e-12
 UNSEEN, SOURCE = -2, -1
+# When both sets have this many atoms, POT's network simplex is quicker.
+MANY_ATOMS = 400
 
 # The edges of the sets along one axis of the costs, and the mass of each atom.
 Side = tuple[np.ndarray, np.ndarray]
@@ -35,7 +37,13 @@ def least_transports(
     """
     n, m = np.diff(rows[0]), np.diff(columns[0])
     result = np.zeros((len(n), len(m)))
-    asked = ~np.tri(*result.shape, dtype=bool) if upper else True
+    asked = ~np.tri(*result.shape, dtype=bool) if upper else np.ones(result.shape, bool)
+    if not bottleneck and min(n.max(), m.max()) >= MANY_ATOMS:
+        for i, j in np.argwhere(asked & (np.minimum.outer(n, m) >= MANY_ATOMS)):
+            sources, sinks = slice(*rows[0][i : i + 2]), slice(*columns[0][j : j + 2])
+            block = np.ascontiguousarray(costs[sources, sinks])
+            result[i, j] = np.vdot(block, best_plan(block, rows[1][sources], columns[1][sinks]))
+            asked[i, j] = False
     # Searches are shortest when many small sources fill few large sinks.
     if (chosen := asked & (n[:, None] >= m)).any():
         _transport_all(
@@ -52,9 +60,22 @@ def best_plan(costs: np.ndarray, supply: np.ndarray, demand: np.ndarray) -> np.n
     """Return the masses, shaped as `costs`, that move `supply` to `demand` most cheaply."""
     if len(supply) < len(demand):
         return best_plan(costs.T.copy(), demand, supply).T
+    large = len(demand) >= MANY_ATOMS and np.ptp(np.concatenate([supply, demand])) > 0
+    if large and (plan := _simplex_plan(costs, supply, demand)) is not None:
+        return plan
     work = _workspace(*costs.shape)
     _transport(costs, 0, supply, demand, False, work)
     return work.flows.T
+
+
+def _simplex_plan(costs: np.ndarray, supply: np.ndarray, demand: np.ndarray) -> np.ndarray | None:
+    """Return POT's plan, unless the optimum is too far below the dearest move to trust it."""
+    import ot
+
+    costs = costs / (costs.max() or 1)  # Its tolerances are absolute.
+    plan, log = ot.emd(supply, demand, costs, numItermax=2**62, log=True)
+    plan[plan <= CRUMB] = 0
+    return plan if log["warning"] is None and log["cost"] > 1e-5 else None
 
 
 def _workspace(n: int, m: int) -> _Work:

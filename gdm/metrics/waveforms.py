@@ -46,7 +46,7 @@ def _unsigned_differences(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _rotated_to_square(atoms: np.ndarray) -> np.ndarray:
     """Rotate atoms with more channels than samples so that the surplus channels vanish."""
-    return np.linalg.qr(atoms, mode="r")
+    return np.asarray(np.linalg.qr(atoms, mode="r"))
 
 
 def _nuclear_norms(x: np.ndarray, y: np.ndarray) -> np.ndarray:

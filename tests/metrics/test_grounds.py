@@ -73,7 +73,7 @@ def test_a_dictionary_against_itself_is_symmetric_with_a_zero_diagonal(ground, r
     assert distances[3, 68] == pytest.approx(plain.atom_distance(A[3], A[68], ground), abs=1e-9)
 
 
-@pytest.mark.parametrize("ground", sorted({*GROUNDS} - {"spectral", "martin", "aligned"}))
+@pytest.mark.parametrize("ground", sorted({*GROUNDS} - {"spectral", "martin"}))
 @given(seed=st.integers(0, 2**32), spread=st.sampled_from([1e-7, 0.1, 10]))
 def test_triangle_inequality(ground, seed, spread):
     rng = np.random.default_rng(seed)

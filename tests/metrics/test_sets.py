@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import linear_sum_assignment
+from scipy.stats import wasserstein_distance
 
 import gdm
 
@@ -78,6 +79,15 @@ def test_large_problems_agree_with_scipy_and_pot():
     assert found == pytest.approx(ot.emd2(weights, others, costs), 1e-11)
 
 
+def test_large_weighted_sets_on_a_line_move_the_area_between_their_distributions():
+    rng = np.random.default_rng(0)
+    places, weights = ([rng.random(size) for size in (450, 3, 420)] for _ in range(2))
+    found = gdm.pairwise_distances([lines(*x) for x in places], "geodesic", weights=weights)
+    for i, j in [(0, 1), (0, 2), (1, 2)]:
+        expected = wasserstein_distance(places[i], places[j], weights[i], weights[j])
+        assert found[i, j] == pytest.approx(expected, abs=1e-11)
+
+
 def test_five_atoms_against_960():
     A, B = dictionaries(5, 960)
     costs = gdm.atom_distances(A, B).repeat(192, axis=0)
@@ -95,7 +105,9 @@ def test_float32_weights_are_taken_as_they_are():
 
 
 @pytest.mark.parametrize("p", [8, 16, 17, 200, 1e6])
-@pytest.mark.parametrize(("size", "copies"), [(5, 1), (14, 1), (7, 3), (50, 3), (3, 1111)])
+@pytest.mark.parametrize(
+    ("size", "copies"), [(5, 1), (14, 1), (7, 3), (50, 3), (3, 1111), (400, 2)]
+)
 def test_nearly_equal_dictionaries_with_a_high_exponent(p, size, copies):
     rng = np.random.default_rng(0)
     angles, moves = np.linspace(0, 1.5, size), rng.uniform(1e-9, 2e-9, size)
