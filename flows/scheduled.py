@@ -21,7 +21,7 @@ def scheduled_study(
     if SERVER_PID in os.environ:
         threading.Thread(target=_exit_with, args=[int(os.environ[SERVER_PID])], daemon=True).start()
     try:
-        summary = run(study, store=store, workers=workers, cluster=cluster)
+        summary = run(study, store=store, workers=workers, cluster=cluster, quiet=True)
     except (InputError, RunError) as error:
         _say(f"The run failed. {error}")
         raise

@@ -53,12 +53,12 @@ def _client(started: Started) -> Client:
 def _watched(client: Client, started: Started, settings: Cluster) -> Iterator[None]:
     """Turn a cluster that would leave the run waiting for ever into an error."""
     finished = threading.Event()
-    failures: list[RunError] = []
+    failures: list[Exception] = []
 
     def watch() -> None:
         try:
             _tend_until(finished, client, started, settings.wait_seconds or started.wait_seconds)
-        except RunError as failure:
+        except Exception as failure:
             failures.append(failure)
             client.close()
 

@@ -5,13 +5,20 @@ import re
 import subprocess
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gdm.errors import RunError
 from gdm.flows.companion import last_lines
 
 MAX_BARREN_JOBS = 3
 MIN_PAUSE, MAX_PAUSE = 2, 60
+
+
+class Refusal(NamedTuple):
+    """Why and when the queue turned a job away."""
+
+    reason: str
+    when: float
 
 
 class JobWatch:
@@ -26,7 +33,10 @@ class JobWatch:
         self._changed = self._asked = time.monotonic()
 
     def tend(self) -> None:
-        jobs = {name: job.job_id for name, job in dict(self._cluster.workers).items()}
+        planned = dict(self._cluster.workers)
+        jobs = {name: job.job_id for name, job in planned.items() if not job.refusal}
+        for name in planned.keys() - jobs:
+            self._handle_refusal(name, planned[name].refusal, others=bool(jobs or self._worked))
         joined = self._cluster.sync(self._joined_jobs)
         if joined - self._worked:
             self._barren = 0
@@ -36,8 +46,15 @@ class JobWatch:
             self._missing, self._changed = missing, time.monotonic()
         if missing and self._due() and (queued := self._queued()) is not None:
             for name in missing:
-                if jobs[name] and jobs[name] not in queued:
+                if jobs[name] not in queued:
                     self._drop(name, alone=not joined)
+
+    def _handle_refusal(self, name: str, refusal: Refusal, others: bool) -> None:
+        if not others:
+            raise RunError(f"The queue refused a job. Check [cluster].\n{refusal.reason}")
+        # As other jobs were accepted, this is a limit on their number, or a passing fault.
+        if time.monotonic() - refusal.when > MAX_PAUSE:
+            self._cluster.sync(self._cluster.scale_down, [name])
 
     async def _joined_jobs(self) -> set[str]:
         # A job is named gdm-3, and its workers gdm-3 or gdm-3-0, gdm-3-1 and so on.

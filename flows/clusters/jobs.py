@@ -6,18 +6,19 @@ import shlex
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import dask
-from distributed import Adaptive, Security
+from distributed import Adaptive, Security, Status
 
 from gdm.errors import InputError, RunError
 from gdm.flows.clusters import tuning
 from gdm.flows.clusters.janitor import janitor
-from gdm.flows.clusters.job_watch import JobWatch
+from gdm.flows.clusters.job_watch import JobWatch, Refusal
 from gdm.flows.clusters.kinds import Started
 from gdm.flows.clusters.settings import Cluster
 
@@ -56,9 +57,8 @@ def start(settings: Cluster, preload: Sequence[str]) -> Iterator[Started]:
         stack.enter_context(dask.config.set(tuning.secure_config(security)))
         # JobWatch replaces lost jobs. Dask's own way misses those with several workers.
         stack.enter_context(dask.config.set({"distributed.deploy.lost-worker-timeout": "1000d"}))
-        job_class = with_own_log(job_class, folder, if_killed)
+        job_class = accountable(job_class, folder, if_killed)
         cluster = stack.enter_context(closing(_cluster(settings, job_class, config)))
-        _submit_first_job(cluster)
         _adapt(cluster, settings)
         watch = JobWatch(cluster, list_command, folder)
         yield Started(cluster.scheduler_address, security, watch.tend, wait_seconds=QUEUE_SECONDS)
@@ -87,18 +87,30 @@ def job_options(settings: Cluster, config: Path) -> dict[str, Any]:
     }
 
 
-def with_own_log(job_class: Any, folder: Path, if_killed: Callable[[list[str]], None]) -> type:
-    """Return a kind of job that logs to NAME.log in `folder`, and is known to the janitor."""
+def accountable(job_class: Any, folder: Path, if_killed: Callable[[list[str]], None]) -> type:
+    """Return a kind of job that logs to NAME.log, keeps a refusal and is known to the janitor."""
 
     class Job(job_class):
+        refusal: Refusal | None = None
+
         def __init__(self, *args: Any, name: str, job_script_prologue: list, **more: Any) -> None:
             redirect = f"exec >{shlex.quote(str(folder / f'{name}.log'))} 2>&1"
             prologue = [redirect, *job_script_prologue]
             super().__init__(*args, name=name, job_script_prologue=prologue, **more)
 
         async def start(self) -> None:
-            await super().start()
-            if_killed([self.cancel_command, self.job_id])
+            try:
+                await super().start()
+                if_killed([self.cancel_command, self.job_id])
+            except (RuntimeError, ValueError) as error:
+                self.refusal = Refusal(
+                    str(error).rpartition("stderr:")[2].strip(), time.monotonic()
+                )
+                self.status = Status.running  # Or Dask would submit it again at every turn.
+
+        async def close(self) -> None:
+            await super().close()
+            self.status = Status.closed
 
     return Job
 
@@ -131,20 +143,6 @@ def _cluster(settings: Cluster, job_class: type, config: Path) -> JobQueueCluste
         )
     except RuntimeError as error:
         raise RunError(f"Cannot start the scheduler: {error}") from None
-
-
-def _submit_first_job(cluster: JobQueueCluster) -> None:
-    """Submit one job now, so that a queue's refusal reaches the user."""
-
-    async def submit() -> None:
-        cluster.worker_spec.update(cluster.new_worker_spec())
-        await cluster
-
-    try:
-        cluster.sync(submit)
-    except (RuntimeError, ValueError) as error:
-        reason = str(error).rpartition("stderr:")[2].strip()
-        raise RunError(f"The queue refused a job. Check [cluster].\n{reason}") from None
 
 
 def _adapt(cluster: JobQueueCluster, settings: Cluster) -> None:

@@ -15,7 +15,7 @@ def dask_cluster(name: str, settings: Cluster) -> dict[str, Any]:
     scheduler = _pod(name, settings, "scheduler", SCHEDULER_MEMORY, ["--port", str(PORT)])
     scheduler["containers"][0] |= {
         "ports": [{"name": "tcp-comm", "containerPort": PORT, "protocol": "TCP"}],
-        "readinessProbe": {"tcpSocket": {"port": PORT}, "periodSeconds": 2},
+        "readinessProbe": {"tcpSocket": {"port": "tcp-comm"}, "periodSeconds": 2},
     }
     memory = settings.worker_memory or 0
     options = ["--nthreads", "1", "--memory-limit", str(memory)]
@@ -25,7 +25,7 @@ def dask_cluster(name: str, settings: Cluster) -> dict[str, Any]:
     service = {
         "type": "ClusterIP",
         "selector": {"dask.org/cluster-name": name, "dask.org/component": "scheduler"},
-        "ports": [{"name": "tcp-comm", "protocol": "TCP", "port": PORT, "targetPort": PORT}],
+        "ports": [{"name": "tcp-comm", "protocol": "TCP", "port": PORT, "targetPort": "tcp-comm"}],
     }
     return {
         "apiVersion": "kubernetes.dask.org/v1",

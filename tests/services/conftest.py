@@ -1,11 +1,18 @@
 import os
+import sys
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from subprocess import DEVNULL
 
+import httpx
 import pytest
-from processes import Family, require
+from processes import Family, eventually, free_ports, require
 from relay import Relay
 from seaweed import KEY, SECRET, Seaweed
+from small_study import write_study
+
+import gdm
+from gdm.flows.prefect_server import TELEMETRY_OFF
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +25,8 @@ def own_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "aws-config"))
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "aws-credentials"))
     monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
+    for name, value in TELEMETRY_OFF.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture
@@ -52,3 +61,41 @@ def relay(seaweed, bucket, monkeypatch):
     with closing(Relay(seaweed.port)) as relay:
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{relay.port}")
         yield relay
+
+
+@pytest.fixture(scope="session")
+def undisturbed(tmp_path_factory):
+    """The results of the small study, computed in this process with nothing in its way."""
+    folder = tmp_path_factory.mktemp("undisturbed")
+    gdm.run(write_study(folder), workers=0, quiet=True)
+    return gdm.open_results(folder / "results").load()
+
+
+@pytest.fixture(scope="session")
+def prefect_api(tmp_path_factory):
+    """A client of a real Prefect server, started as its documentation says."""
+    [port] = free_ports(1)
+    environment = {name: text for name, text in os.environ.items() if "PREFECT" not in name} | {
+        **TELEMETRY_OFF,
+        "PREFECT_HOME": str(tmp_path_factory.mktemp("prefect")),
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    }
+    options = ["--host", "127.0.0.1", "--port", port, "--analytics-off", "--no-ui"]
+    command = [sys.executable, "-m", "prefect", "server", "start", *options]
+    api = httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False, timeout=60)
+    with Family(command, environment, stdout=DEVNULL, stderr=DEVNULL) as server, api:
+
+        def answers():
+            assert server.process.poll() is None
+            with suppress(httpx.TransportError):
+                return api.get("/health").is_success
+
+        eventually(answers, pause=0.5)
+        yield api
+
+
+@pytest.fixture
+def prefect(prefect_api, monkeypatch, own_settings):
+    """Runs report to the shared server, which also spares each the start of its own."""
+    monkeypatch.setenv("PREFECT_API_URL", str(prefect_api.base_url).rstrip("/"))
+    return prefect_api
