@@ -153,7 +153,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _start(self, coder: Coder, progress: Progress) -> np.ndarray:
         n_atoms = self._sizes(coder.signals)[0]
         if self.init is None:
-            return starting_atoms(coder, n_atoms, progress.rng, progress.sparsity, self.escape)
+            return starting_atoms(coder, n_atoms, progress.rng, self.escape)
         return checks.as_start(self.init, n_atoms, coder)
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:

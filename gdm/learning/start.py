@@ -13,14 +13,14 @@ SIGNALS_PER_ATOM = 64
 
 
 def starting_atoms(
-    coder: Coder, n_atoms: int, rng: np.random.Generator, sparsity: int = 1, select: bool = False
+    coder: Coder, n_atoms: int, rng: np.random.Generator, select: bool = False
 ) -> np.ndarray:
     """Return unit atoms drawn from the signals, and random ones where those run out.
 
     With `select`, atoms without shifts are the most useful and distinct of a larger draw.
     """
     if (coder.lengths > coder.atom_shape[1]).any():
-        drawn = starting_windows(coder.signals, n_atoms, coder.atom_shape[1], sparsity=sparsity)
+        drawn = starting_windows(coder.signals, n_atoms, coder.atom_shape[1])
     else:
         order = rng.permutation(np.flatnonzero(coder.energy))
         signals = np.asarray(coder.signals)
