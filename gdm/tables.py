@@ -10,8 +10,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-import charset_normalizer
-
 from gdm import locations
 from gdm.errors import InputError
 from gdm.messages import listing
@@ -95,6 +93,8 @@ def number_readings(cell: str) -> dict[str, float]:
 
 def read_text(location: str) -> str:
     """Return a file's text, with `\\n` ending each line."""
+    from bs4 import UnicodeDammit
+
     try:
         with locations.local_copies([location]) as paths, paths[location].open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -102,9 +102,8 @@ def read_text(location: str) -> str:
         raise InputError(f"cannot read {location}: {error.strerror or error}") from error
     if len(content) > MAX_BYTES:
         raise InputError(f"{location} is larger than {MAX_BYTES >> 20} MB, the limit for a table")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    best = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1).best()
-    if best is None or "\0" in (text := str(best)):
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text:
         raise InputError(f"{location} is not text; save it as CSV")
     return re.sub(r"\r+\n?", "\n", text)
 

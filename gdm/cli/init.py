@@ -2,7 +2,6 @@
 
 import shlex
 from collections import Counter
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,35 +21,15 @@ def init(
     output: Annotated[Path, typer.Option("--output", "-o", help="The study file to write.")] = Path(
         "study.toml"
     ),
-    ready: Annotated[
-        str | None, typer.Option(help="Copy a ready-made study instead, such as physionet.")
-    ] = None,
     force: Annotated[bool, typer.Option(help="Replace the study file if it exists.")] = False,
 ) -> None:
     """Look at a folder of recordings, and write a commented study file for them."""
+    from gdm.signals.guessing.write import write_study
+
     if output.exists() and not force:
         raise InputError(f"{output} exists. Pass --force to replace it, or choose with --output.")
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        if ready:
-            output.write_bytes(_ready_study(ready))
-        else:
-            from gdm.signals.guessing.write import write_study
-
-            _show(write_study(folder, output))
-    except OSError as error:
-        raise InputError(f"cannot write {output}: {error}") from error
+    _show(write_study(folder, output))
     typer.echo(f"Wrote {output}. Next: gdm run {shlex.quote(str(output))}")
-
-
-def _ready_study(name: str) -> bytes:
-    files = resources.files("gdm.studies").iterdir()
-    studies = {file.name[:-5]: file for file in files if file.name.endswith(".toml")}
-    if name not in studies:
-        raise InputError(
-            f"there is no ready study '{name}'; there are {listing(sorted(studies), 50)}"
-        )
-    return studies[name].read_bytes()
 
 
 def _show(proposal: "Proposal") -> None:

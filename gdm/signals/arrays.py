@@ -118,7 +118,7 @@ def _signals(variables: dict[str, Any], key: str | None, path: Path) -> Any:
 def label_text(label: Any) -> str:
     """Return a label as text, a whole number without its decimals."""
     text = label.decode() if isinstance(label, bytes) else str(label)
-    whole = re.fullmatch(r"-?\d+\.\d*(e\+?\d\d?)?", text) and float(text).is_integer()
+    whole = re.fullmatch(r"-?\d+(\.\d*(e\+\d\d)?|e\+\d\d)", text) and float(text).is_integer()
     return str(int(float(text))) if whole else text.strip()
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import edfio
 import mne
@@ -23,19 +24,23 @@ def read_edf(path: Path, trigger: str | None) -> Recording:
     }
     rates = Counter([n for name, n in samples.items() if types[name] == "eeg"] or samples.values())
     rate = max(rates, key=lambda n: (rates[n], n))
-    other_rate = [name for name, n in samples.items() if n != rate]
-    skipped = [name for name in other_rate if types[name] != "stim"]
-    # MNE rounds a trigger channel down, so it gets only those that need its special handling.
-    triggers = [n for n in samples if types[n] == "stim" and (is_bdf or n in other_rate)]
-    reader = mne.io.read_raw_bdf if is_bdf else mne.io.read_raw_edf
-    options = {"exclude": skipped, "stim_channel": triggers or None}
+    skipped = [name for name, n in samples.items() if n != rate]
+    triggers = [name for name in samples if types[name] == "stim"]
+    # BioSemi's status is raw bits. In EDF a trigger is scaled, and MNE would round it down.
+    raw = _open(path, exclude=skipped, stim_channel=triggers if is_bdf else None)
+    recording = Recording(raw.info, raw, skipped=dict.fromkeys(skipped, "another sampling rate"))
+    if apart := [name for name in triggers if name in skipped]:
+        recording.trigger = _open(path, include=apart[:1], stim_channel=apart if is_bdf else None)
+    return recording
+
+
+def _open(path: Path, **options: Any) -> mne.io.BaseRaw:
     try:
-        raw = reader(path, **options)
+        return mne.io.read_raw(path, **options)
     except Exception as error:
         if not isinstance(error.__cause__, UnicodeDecodeError):
             raise
-        raw = reader(path, encoding="latin1", **options)  # What clinical systems write.
-    return Recording(raw.info, raw, skipped=dict.fromkeys(skipped, "another sampling rate"))
+        return mne.io.read_raw(path, encoding="latin1", **options)  # As clinical systems write.
 
 
 def is_truncated(path: Path, raw: mne.io.BaseRaw) -> bool:

@@ -31,21 +31,23 @@ def from_annotations(raw: mne.io.BaseRaw) -> list[Event]:
 
 def from_trigger(recording: Recording, trigger: str | None) -> list[Event]:
     """Return the trigger channel's codes, except those that the annotations have too."""
-    index = _trigger_index(recording, trigger)
-    if index is None or recording.raw is None:
+    source = recording.trigger or recording.raw
+    index = 0 if recording.trigger else _trigger_index(recording, trigger)
+    if index is None or source is None:
         return []
-    values = np.nan_to_num(recording.raw.get_data([index])[0])
+    values = np.nan_to_num(source.get_data([index])[0])
     if 0 < np.abs(values).max() < 0.1:  # Filed as microvolts, and so read as volts.
         values *= 1e6
     codes = np.rint(values).astype(np.int64)
-    if isinstance(recording.raw, mne.io.edf.edf.RawBDF):
+    if isinstance(source, mne.io.edf.edf.RawBDF):
         codes &= 0xFFFF  # BioSemi keeps the amplifier's state in the bits above.
     starts = np.flatnonzero(np.diff(codes, prepend=0))
     new, old = codes[starts], np.append(0, codes[starts][:-1])
     # Between pulses, losing some bits is the end of an overlap. Between held levels it is a cue.
     ends = ((new & old) == new) if np.mean(codes == 0) > 0.5 else (new == 0)
     annotated = set().union(*(spellings(event.text) for event in recording.events))
-    lengths = np.diff(starts, append=len(codes))
+    times = np.rint(np.append(starts, len(codes)) * recording.sfreq / source.info["sfreq"])
+    starts, lengths = times[:-1].astype(int), np.diff(times).astype(int)
     found = zip(starts[~ends].tolist(), lengths[~ends].tolist(), map(str, new[~ends]), strict=True)
     return [event for event in map(Event._make, found) if event.text not in annotated]
 

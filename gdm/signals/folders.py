@@ -17,8 +17,8 @@ class Folders:
     def names(self, folder: str) -> dict[str, bool]:
         """Return each name in a folder, and whether it is a folder. Empty if there is none."""
         if folder not in self._listed:
-            lister = _list_remote if locations.is_remote(folder) else _list_local
-            self._listed[folder] = dict(sorted(lister(folder).items()))
+            remote = locations.is_remote(folder)
+            self._listed |= _list_remote(folder) if remote else {folder: _list_local(folder)}
         return self._listed[folder]
 
     def exists(self, location: str) -> bool:
@@ -65,12 +65,18 @@ def _list_local(folder: str) -> dict[str, bool]:
         return {}
     try:
         with os.scandir(f"{folder}/") as entries:
-            return {entry.name: entry.is_dir() for entry in entries}
+            return dict(sorted((entry.name, entry.is_dir()) for entry in entries))
     except OSError as error:
         raise InputError(f"cannot list {folder}: {error.strerror}") from error
 
 
-def _list_remote(folder: str) -> dict[str, bool]:
-    listing = locations.open_objects(folder).list_with_delimiter()
-    files = {item["path"]: False for item in listing["objects"]}
-    return files | dict.fromkeys(listing["common_prefixes"], True)
+def _list_remote(prefix: str) -> dict[str, dict[str, bool]]:
+    """One listing of a prefix answers for every folder under it too."""
+    tree: dict[str, dict[str, bool]] = {prefix: {}}
+    for url in locations.list_remote(prefix):
+        location = url
+        while len(location) > len(prefix):
+            folder, name = split(location)
+            tree.setdefault(folder, {})[name] = location != url
+            location = folder
+    return tree

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import mne
+import numpy as np
+import pymatreader
 
 from gdm import locations
 from gdm.errors import InputError, RunError
@@ -69,18 +71,33 @@ def _read(path: Path, recordings: Recordings) -> Recording:
         raw = mne.io.read_raw(path)
     except (TypeError, ValueError) as error:
         if suffix == ".set" and isinstance(error, TypeError):
-            return _from_epochs(mne.read_epochs_eeglab(path))
+            return _from_epochs(
+                epochs := mne.read_epochs_eeglab(path), _eeglab_labels(epochs, path)
+            )
         if suffix.startswith(".fif") and mne.what(path) == "epochs":
-            return _from_epochs(mne.read_epochs(path))
+            return _from_epochs(epochs := mne.read_epochs(path), _labels(epochs))
         raise
     return Recording(raw.info, raw)
 
 
-def _from_epochs(epochs: mne.BaseEpochs) -> Recording:
+def _labels(epochs: mne.BaseEpochs) -> list[tuple[str, ...]]:
     names = {code: name for name, code in epochs.event_id.items()}
-    # EEGLAB has no codes: MNE numbers its events as it meets them.
-    coded = not isinstance(epochs, mne.io.eeglab.eeglab.EpochsEEGLAB)
-    labels = [(names[c], str(c)) if coded else (names[c],) for c in epochs.events[:, 2]]
+    return [(names[code], str(code)) for code in epochs.events[:, 2]]
+
+
+def _eeglab_labels(epochs: mne.BaseEpochs, path: Path) -> list[tuple[str, ...]]:
+    """MNE joins all the events within a trial into its name; only the one at time 0 is its cue."""
+    variables = pymatreader.read_mat(path, ["EEG", "epoch"])
+    described = variables.get("EEG", variables).get("epoch")
+    if not isinstance(described, dict) or "eventlatency" not in described:
+        return [(name,) for name, _ in _labels(epochs)]
+    return [
+        (arrays.as_labels(texts)[np.abs(latencies).argmin()],)
+        for texts, latencies in zip(described["eventtype"], described["eventlatency"], strict=True)
+    ]
+
+
+def _from_epochs(epochs: mne.BaseEpochs, labels: list[tuple[str, ...]]) -> Recording:
     trials = list(epochs.get_data(copy=False))
     return Recording(epochs.info, trials=trials, trial_labels=labels, trial_start=epochs.tmin)
 

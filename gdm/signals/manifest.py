@@ -1,5 +1,7 @@
 """A table that lists the recordings, in place of a file pattern."""
 
+from pathlib import Path
+
 from gdm import locations, tables
 from gdm.errors import InputError
 from gdm.signals.files import RecordingFile
@@ -42,9 +44,9 @@ def _beside(manifest: str, path: str) -> str:
     folder, path = split(manifest)[0], path.replace("\\", "/")
     if locations.is_remote(manifest) and not locations.is_remote(path):
         return f"{folder}/{path.removeprefix('./')}"
-    # A name such as ~draft.edf is a file here, and no one's home folder.
-    path = f"./{path}" if path.startswith("~") and not path.startswith("~/") else path
-    return locations.resolve(path, folder or "/")
+    # Only ~/ is the home folder; ~draft.edf is a file here.
+    is_whole = locations.is_remote(path) or path.startswith("~/")
+    return locations.resolve(path if is_whole else str(Path(folder, path)), "/")
 
 
 def _with_decimal_points(cells: list[str]) -> list[str]:

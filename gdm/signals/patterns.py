@@ -6,7 +6,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 from gdm import locations
 from gdm.errors import InputError
@@ -36,21 +35,25 @@ def escape(text: str) -> str:
 
 
 def field_names(pattern: str) -> list[str]:
-    """Return the pattern's fields in order. Raises InputError if it is malformed or ambiguous."""
-    names: dict[str, None] = {}
-    for part in pattern.split("/"):
-        open_ended = []
-        for token in _tokens(part):
-            wild = isinstance(token, _Wildcard)
-            open_ended.append(wild and not token.width and token.name not in names)  # type: ignore[union-attr]
-            if isinstance(token, _Wildcard) and token.name:
-                names[token.name] = None
-        if any(a and b for a, b in pairwise(open_ended)):
+    """Return the pattern's fields in order. Raises InputError if it is malformed."""
+    wildcards = (token for token in _tokens(pattern) if isinstance(token, _Wildcard))
+    return list(dict.fromkeys(token.name for token in wildcards if token.name))
+
+
+def check_unambiguous(pattern: str) -> None:
+    """Raise InputError if two wildcards of unknown width touch."""
+    seen: set[str | None] = set()
+    was_open = False
+    for token in _tokens(pattern):
+        is_open = isinstance(token, _Wildcard) and not token.width and token.name not in seen
+        if is_open and was_open:
             raise InputError(
-                f"in '{part}', nothing says where one field ends and the next begins; "
+                "in files, nothing says where one field ends and the next begins; "
                 "give the first a width, as in {subject:2}"
             )
-    return list(names)
+        if isinstance(token, _Wildcard) and token.name:
+            seen.add(token.name)
+        was_open = is_open
 
 
 def fill(pattern: str, fields: dict[str, str]) -> str:

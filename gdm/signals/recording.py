@@ -24,6 +24,7 @@ class Recording:
 
     info: "mne.Info"
     raw: "mne.io.BaseRaw | None" = None
+    trigger: "mne.io.BaseRaw | None" = None  # A trigger channel at a rate of its own.
     events: list[Event] = field(default_factory=list)
     trials: list[np.ndarray] = field(default_factory=list)
     trial_labels: list[tuple[str, ...]] = field(default_factory=list)  # Each trial's spellings.

@@ -136,6 +136,7 @@ class Recordings(Section):
         ):
             raise ValueError(f"axes must name time, and no axis twice; got {self.axes}")
         if self.files:
+            patterns.check_unambiguous(self.files)
             self._check_side_fields(patterns.field_names(self.files))
         return self
 

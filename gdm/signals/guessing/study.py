@@ -85,7 +85,9 @@ def _look_at(file: RecordingFile, recordings: Recordings) -> Look:
         with locations.local_copies([location]) as paths:
             labels = read_labels(paths[location])
     with open_recording(replace(file, side_files=side_files), recordings, Preprocess()) as opened:
-        return Look(file, describe(opened), opened.events, opened.raw is not None, labels)
+        # BrainVision's prefix would make two classes of one where formats are mixed.
+        events = [e._replace(text=e.text.removeprefix("Comment/")) for e in opened.events]
+        return Look(file, describe(opened), events, opened.raw is not None, labels)
 
 
 def _preprocess(looks: list[Look], types: set[str], guesses: list[str]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ def write_study(folder: str, path: Path) -> Proposal:
             raise InputError(f"{folder} is not a folder")
         root = Path(root).as_posix()
     found, here = find_files(root), path.parent.as_posix()
+    path.parent.mkdir(parents=True, exist_ok=True)
     source = found.settings
     if found.manifest:
         source = {"manifest": _write_manifest(found.manifest, path)}
