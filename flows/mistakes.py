@@ -1,8 +1,9 @@
 """Mistakes in a study file, put in the user's terms."""
 
 import difflib
+import inspect
 import typing
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -33,8 +34,8 @@ def describe(error: ValidationError, model: type[BaseModel]) -> list[str]:
 def _problem(detail: Mapping[str, Any], table: type[BaseModel], root: type[BaseModel]) -> str:
     if detail["type"] == "extra_forbidden":
         name = str(detail["loc"][-1])
-        for section, field in root.model_fields.items():
-            if any(name in home.model_fields for home in _models(field.annotation)):
+        for section in root.model_fields:
+            if (home := table_model(root, section)) and name in home.model_fields:
                 return f"unknown key here. It belongs under [{section}]."
         if table is not root and name in root.model_fields:
             return "unknown key here. It belongs at the top of the file, before any [table]."
@@ -56,14 +57,12 @@ def _follow(model: type[BaseModel], path: tuple[int | str, ...]) -> tuple[str, t
             continue
         parts.append(part)
         model = within
-        field = within.model_fields.get(part)
-        is_table = field and typing.get_origin(field.annotation) is not dict
-        within = next(_models(field.annotation), None) if field and is_table else None
+        within = table_model(model, part)
     return ".".join(parts), model
 
 
-def _models(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in typing.get_args(annotation):
-        yield from _models(argument)
+def table_model(model: type[BaseModel], key: str) -> type[BaseModel] | None:
+    """Return the model of the table at `key`, if that is one."""
+    field = model.model_fields.get(key)
+    kinds = (field.annotation, *typing.get_args(field.annotation)) if field else ()
+    return next((k for k in kinds if inspect.isclass(k) and hasattr(k, "model_fields")), None)

@@ -85,7 +85,7 @@ class Plan:
 
 
 def learning_tasks(objects: Objects, jobs: Sequence[Job], workers: int) -> list[Task]:
-    """Cut the jobs into batches of about equal cost: a second or more, unless workers would idle."""
+    """Cut the jobs into batches of equal cost: a second or more, unless workers would idle."""
     total = sum(map(_seconds, jobs))
     count = max(BATCHES_A_WORKER * workers, min(MOST_BATCHES, math.ceil(total)))
     batches = defaultdict(list)

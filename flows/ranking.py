@@ -40,10 +40,9 @@ def rank_dictionary(
     dictionaries by their coordinates, and `ground=` and `metric=` replace the study's.
     """
     atoms = as_atoms(atoms)
-    if len(atoms[0]) != results.sizes["channel"]:
-        raise InputError(
-            f"The atoms have {len(atoms[0])} channels, and the stored ones {results.sizes['channel']}."
-        )
+    own, stored = len(atoms[0]), results.sizes["channel"]
+    if own != stored:
+        raise InputError(f"The atoms have {own} channels, and the stored ones have {stored}.")
     new = {"atoms": atoms, "usage": np.ones(len(atoms)) if usage is None else usage}
     return _rank(results, {"new": new}, count, other, select)
 

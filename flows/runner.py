@@ -10,7 +10,7 @@ from typing import Any
 from rich.console import Console
 
 from gdm import locations
-from gdm.errors import RunError
+from gdm.errors import InputError, RunError
 from gdm.flows.clusters.settings import Cluster
 from gdm.flows.estimates import check_fits, check_settings, count_fits, estimate
 from gdm.flows.plan import Inputs, Plan, learning_tasks
@@ -118,11 +118,18 @@ def _execute(
     def summarise() -> Summary:
         return _summarise(execution, unchanged, time.monotonic() - started)
 
-    if has_work and services:
-        services.conduct(execution.begin(services.workers), summarise)
-    elif not unchanged:
-        for step in execution.begin(Serial()):
-            step.wait()
+    if unchanged:
+        return summarise()
+    steps = execution.begin(services.workers if services and has_work else Serial())
+    try:
+        if services and has_work:
+            services.conduct(steps, summarise)
+        else:
+            for step in steps:
+                step.wait()
+    except (InputError, RunError) as error:
+        execution.abandon(error)
+        raise
     return summarise()
 
 

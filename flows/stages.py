@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+from gdm.errors import RunError
 from gdm.flows.compare import Matrices, distance_array
 from gdm.flows.contents import Contents, gather
 from gdm.flows.findings import write_analysis, write_report
@@ -77,6 +79,13 @@ class Execution:
         self.run = start_run(self.objects, self.run)
         [learning] = workers.start(learning_tasks(self.objects, self.jobs, workers.count))
         return self._steps(workers, learning)
+
+    def abandon(self, error: Exception) -> None:
+        """Record why the run stopped, if the store can still be written."""
+        self.run.failures.append(Failure(what="run", reason=str(error)))
+        self.run.status, self.run.finished, self.run.outputs = "failed", timestamp(), []
+        with suppress(RunError):
+            finish_run(self.objects, self.run)
 
     def _steps(self, workers: Workers, learning: Callable[[], list[Any]]) -> Iterator[Step]:
         yield Step("learn", "", lambda: self._fail([f for batch in learning() for f in batch]))

@@ -106,7 +106,7 @@ class Study(Section):
     compare: Compare = Field(default_factory=Compare)
     analysis: Analysis = Field(default_factory=Analysis)
     cluster: Cluster = Field(default_factory=Cluster)
-    sweep: dict[str, Any] = {}
+    sweep: dict[str, Any] = Field(default_factory=dict)
     """Lists of values by setting, as in `"learn.sparsity" = [1, 4, 8]`. Every combination is one
     variant, except those that match a table in the list `skip`."""
 

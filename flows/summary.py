@@ -16,7 +16,7 @@ class Summary:
 
     store: str
     status: str
-    """One of "complete", "partial" (some failed), "failed" (all did) or, from a dry run, "planned"."""
+    """One of "complete", "partial" (something failed) or, from a dry run, "planned"."""
     variants: int
     dictionaries: int
     learned: int

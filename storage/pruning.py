@@ -1,9 +1,12 @@
 """Deleting what the last runs do not refer to."""
 
 import re
+import shutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
+from gdm import locations
 from gdm.errors import InputError, RunError
 from gdm.storage import leases
 from gdm.storage.cache import PACK_NAME
@@ -48,7 +51,18 @@ def prune(objects: Objects, keep: int, confirm: Callable[[list[Unused]], bool]) 
             return []
         for item in unused:
             objects.delete(item.objects)
+        if not locations.is_remote(objects.location):
+            _remove_remains(Path(objects.location), unused)
     return unused
+
+
+def _remove_remains(store: Path, deleted: list[Unused]) -> None:
+    """Remove what a listing hides: emptied folders, and the `name#1` files of cut-off writes."""
+    for item in deleted:
+        if _DATASET.fullmatch(item.name):
+            shutil.rmtree(store / item.name, ignore_errors=True)
+    for path in store.glob("cache/*.pack#*"):
+        path.unlink(missing_ok=True)
 
 
 def _unused(objects: Objects, keep: int, live: set[str]) -> list[Unused]:

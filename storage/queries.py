@@ -1,4 +1,4 @@
-"""Slices, nearest neighbours and group means of a distance tensor, read a band of rows at a time."""
+"""Slices, nearest neighbours and group means of stored distances, read a band at a time."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ def list_distances(
 def nearest(
     results: xr.Dataset, count: int = 10, other: Selection | None = None, **select: Any
 ) -> pd.DataFrame:
-    """Return the `count` nearest other dictionaries of each one selected, as in `list_distances`."""
+    """Return each selected dictionary's `count` nearest others. Select as in `list_distances`."""
     return pd.concat(pair_tables(results, count, other, select), ignore_index=True)
 
 

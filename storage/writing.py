@@ -36,7 +36,7 @@ class DatasetWriter:
     name: str
 
     def write_shard(self, array: Array, corner: tuple[int, ...], values: np.ndarray) -> None:
-        """Publish the shard that starts at `corner`. `values` must fill it, up to the array's end."""
+        """Publish the shard that starts at `corner`. `values` fill it, up to the array's end."""
         encoded: dict[str, Any] = {}
         region = tuple(slice(at, at + size) for at, size in zip(corner, values.shape, strict=True))
         _declare(MemoryStore(encoded), array)[region] = values
