@@ -6,6 +6,8 @@ When the atom's rows are orthogonal and sorted by norm, those angles barely inte
 over all pairs does nearly what a Newton step would. `turn` stays orthogonal whatever the ranks.
 """
 
+from typing import Any
+
 import numpy as np
 
 from gdm.coding.lanes import if_above, load, spread, sqrt, store
@@ -16,10 +18,10 @@ _TINY = 1e-15
 
 
 @kernel(inline="always")
-def _rotate(turn: np.ndarray, i: int, j: int, x: np.ndarray, y: np.ndarray) -> None:
+def _rotate(turn: np.ndarray, i: int, j: int, x: Any, y: Any) -> None:
     """Rotate rows i and j by the angle of the point (x, y)."""
-    scale = spread(1) / sqrt(x * x + y * y)
-    cosine, sine = x * scale, y * scale
+    radius = sqrt(x * x + y * y)
+    cosine, sine = x / radius, y / radius  # A shared reciprocal would round each row shorter.
     for c in range(turn.shape[1]):
         first, second = load(turn, i, c), load(turn, j, c)
         store(cosine * first + sine * second, turn, i, c)
@@ -48,9 +50,9 @@ def sweep(
     turn: np.ndarray,
     reflections: bool,
     momentum: float,
-    heat: np.ndarray,
+    heat: Any,
     noise: np.ndarray,
-) -> np.ndarray:
+) -> Any:
     """Improve `turn` once in every plane, and return trace(turn·crossᵀ).
 
     With `heat` above 0, angles are instead drawn, by way of at least size² rows of standard normal
@@ -59,7 +61,8 @@ def sweep(
     """
     size = len(turn)
     if reflections:
-        # The cheapest mirror is along the atom's weakest direction.
+        # The cheapest mirror is along the atom's weakest direction. Its odds are logistic, which
+        # a normal law of this width matches.
         x = spread(0.85) * heat * load(noise, 0)
         for c in range(size):
             x += load(turn, size - 1, c) * load(cross, size - 1, c)
@@ -78,8 +81,9 @@ def sweep(
                 ji += load(turn, j, c) * load(cross, i, c)
             x, y = ii + jj, ji - ij
             radius = sqrt(x * x + y * y)
-            # The angle of a noisy point mimics a von Mises draw, from flat to sharp.
-            jitter = sqrt(heat * (radius * spread(1 - 2 * momentum) + spread(1.57) * heat))
+            # The angle of a noisy point spreads like a von Mises draw that is sharp or flat. In
+            # between it is a little wider, which offsets a weak term's being picked to fit noise.
+            jitter = sqrt(heat * (radius * spread(1 - 2 * momentum) + spread(np.pi / 2) * heat))
             x += jitter * load(noise, i * size + j) - spread(momentum) * radius
             y += jitter * load(noise, j * size + i)
             _rotate(turn, i, j, if_above(x * x + y * y, spread(_TINY**2), x, spread(1)), y)

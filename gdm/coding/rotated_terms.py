@@ -22,6 +22,9 @@ from gdm.coding.lanes import (
 )
 from gdm.compiled import kernel
 
+# A term below this share of its signal's norm would only fit the rounding of the others.
+NEGLIGIBLE = 2e-5
+
 
 class Terms(NamedTuple):
     atom: np.ndarray  # (groups, slots, WIDTH) int32
@@ -163,7 +166,7 @@ def refit(
             heat = load(variance, g) / (old + spread(1e-6))
             noise = work.noise[offsets[g, visit // slots, k] :]
             new = sweep(cross, turn, reflections, momentum, heat, noise)
-            new = if_above(new, spread(0), new, spread(0))
+            new = if_above(new, spread(NEGLIGIBLE), new, spread(0))
             store(new, terms.coefficient, g, k)
             for i in range(len(turn)):
                 for c in range(len(turn)):

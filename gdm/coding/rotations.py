@@ -8,7 +8,7 @@ import numpy as np
 
 from gdm.arrays import Items
 from gdm.coding.code import UNUSED, Code
-from gdm.coding.coder import Patches, rounding
+from gdm.coding.coder import Patches
 from gdm.coding.lanes import WIDTH, from_lanes, to_lanes
 from gdm.coding.rotated_pursuit import RotatedPursuit
 from gdm.coding.shifts import ShiftCoder
@@ -60,7 +60,7 @@ class RotatedCoder(ShiftCoder):
         """Return a pursuit's code in the signals' units, and the energy that it explains."""
         count = len(self.lengths)
         atom, shift, size = (from_lanes(part, count) for part in pursuit.terms[:3])
-        used = size > rounding(np.dtype(np.float32))
+        used = size > 0
         code = Code(
             np.where(used, atom, UNUSED).astype(np.int64),
             (used * shift).astype(np.int64),

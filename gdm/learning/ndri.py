@@ -34,8 +34,9 @@ class NDRIDLA(Learner):
     `rotation`. Atoms are found only up to a rotation. Each pass revises the code, then moves each
     atom along Σ w · a · Rᵀ · residual, where a signal's weight w falls with its relative error.
 
-    `history_` follows a quick working code, so `explained_`, which comes from `encode`, can be
-    better than its last value. Parameters and attributes are those of `Learner`, and:
+    `history_` follows a working code, which has fewer terms than `sparsity` if that many rotations
+    could fit anything. `explained_` and `usage_` come from `encode`. Parameters and attributes are
+    those of `Learner`, and:
 
     Args:
         reflections: Let rotations mirror atoms. False keeps every determinant at +1.

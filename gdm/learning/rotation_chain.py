@@ -21,6 +21,8 @@ BURN_IN_ROUNDS = 16
 ROUNDS = 3
 # Without shifts, each term may change its atom once in this many passes.
 SWAP_INTERVAL = 3
+# The angles of a signal's terms may number this share of its values. More would fit any atoms.
+MAX_FREEDOM = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +49,10 @@ class Chain:
         sampling: bool,
         rng: np.random.Generator,
     ) -> Self:
-        pursuit = coder.pursuit(atoms, sparsity)
+        pursuit = coder.pursuit(atoms, min(sparsity, _informative_terms(coder)))
         pursuit.grow()
         chain = cls(coder, pursuit, sampling, atoms, np.zeros_like(atoms), np.zeros(len(atoms)))
-        for slot in range(sparsity):
+        for slot in range(pursuit.n_terms):
             pursuit.swap(slot)
             pursuit.refit(1)
         for _ in range(BURN_IN_ROUNDS):
@@ -85,3 +87,10 @@ class Chain:
         n_channels, length = self.coder.atom_shape
         n_values = n_channels * (self.coder.last_shift + length)
         return self.sampling * self.pursuit.errors() / n_values
+
+
+def _informative_terms(coder: RotatedCoder) -> int:
+    """Return how many terms leave a residual to learn from. Any others are treated as noise."""
+    n_channels, rank = coder.atom_shape[0], min(coder.atom_shape)
+    freedom = 1 + n_channels * rank - rank * (rank + 1) // 2
+    return max(2, int(MAX_FREEDOM * n_channels * np.median(coder.lengths) / freedom))
