@@ -10,10 +10,9 @@ from gdm.analysis.embedding import laplacian_eigenmap
 from gdm.analysis.ensembles import Ensemble
 from gdm.analysis.grouping import elect
 from gdm.analysis.hierarchy import linkage
-from gdm.analysis.matrices import is_constant
 from gdm.analysis.permutations import PermutationTest, adjusted_p
 from gdm.analysis.settings import Analysis
-from gdm.analysis.tendency import MOST_CLUSTERS, cluster_tendency
+from gdm.analysis.tendency import MOST_CLUSTERS
 from gdm.analysis.votes import Votes
 
 Scores = dict[str, dict[str, float]]
@@ -37,20 +36,6 @@ def describe_votes(votes: Votes) -> dict[str, Any]:
     return {
         block: {"status": status, "labels": labels}
         for block, status, labels in zip(votes.blocks, votes.status, votes.labelings, strict=True)
-    }
-
-
-def describe_tendency(votes: dict[str, Votes], seed: int) -> dict[str, dict[str, float]]:
-    """Test each ground for clusters. The adjustment takes the grounds to be independent."""
-    tests = {
-        ground: cluster_tendency(one.pooled, seed=seed + index)
-        for index, (ground, one) in enumerate(votes.items())
-        if not is_constant(one.pooled)
-    }
-    adjusted = adjusted_p(list(tests.values()))
-    return {
-        ground: {"p": test.p, "p_adjusted": p}
-        for (ground, test), p in zip(tests.items(), adjusted, strict=True)
     }
 
 

@@ -11,10 +11,12 @@ from gdm.analysis.cohort import Cohort, Factor, first_rows
 from gdm.analysis.ensembles import Ensemble
 from gdm.analysis.grouping import RESAMPLES, items_and_blocks
 from gdm.analysis.matrices import BASELINE, distance_matrix, distance_names
+from gdm.analysis.permutations import adjusted_p
 from gdm.analysis.quality import duplicated_recordings
 from gdm.analysis.recovery import final_scores
 from gdm.analysis.settings import Analysis
 from gdm.analysis.skipped import Skipped
+from gdm.analysis.tendency import cluster_tendency
 from gdm.analysis.trust import Trust
 from gdm.analysis.votes import Votes, collect_votes, merge_votes
 
@@ -130,13 +132,16 @@ class _Study:
         section = self._section("subject", self.settings.n_clusters)
         if section is None:
             return None
-        votes = {ground: self.votes["subject"][ground] for ground in section["clusters"]}
-        tendency = {}
-        with self.skipped.unless_applicable("The test for clusters"):
-            tendency = sections.describe_tendency(votes, self.seed)
-        for ground, clusters in section["clusters"].items():
-            clusters["tendency"] = tendency.get(ground)
-            clusters["tree"] = sections.describe_tree(votes[ground], self.settings)
+        tests = {}
+        for index, (ground, clusters) in enumerate(section["clusters"].items()):
+            votes = self.votes["subject"][ground]
+            clusters |= {"tree": sections.describe_tree(votes, self.settings), "tendency": None}
+            with self.skipped.unless_applicable("The test for clusters"):
+                # Seeds differ, so that the adjustment takes the grounds to be independent.
+                labels = clusters["labels"][votes.sample]
+                tests[ground] = cluster_tendency(votes.pooled, labels, seed=self.seed + index)
+        for (ground, test), p in zip(tests.items(), adjusted_p([*tests.values()]), strict=True):
+            section["clusters"][ground]["tendency"] = {"p": test.p, "p_adjusted": p}
         return section
 
     def _recordings(self) -> dict[str, Any] | None:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
 
-from gdm.analysis.cohort import NotApplicable
+from gdm.analysis.cohort import Cohort, NotApplicable, members
 from gdm.analysis.matrices import as_distances, is_constant, spread_out
 from gdm.analysis.permutations import PermutationTest
 
@@ -15,28 +16,48 @@ _FEWEST_POINTS = 5
 _MOST_POINTS = 120
 
 
-def cluster_tendency(distances: Any, *, rotations: int = 199, seed: int = 0) -> PermutationTest:
+def cluster_tendency(
+    distances: Any, labels: Any = None, *, rotations: int = 199, seed: int = 0
+) -> PermutationTest:
     """Test independent rows, such as subjects, for clusters against a single Gaussian cloud.
 
-    The statistic is the largest standard score, over 2 to 8 clusters, of the variation that Ward's
-    clusters explain, once each row's general remoteness is taken out. The null mixes the rows' principal coordinates by random rotations, which
-    keeps the cloud's covariance and is exact whatever that is. At most 120 random rows are used.
-    Raises InputError below 5 rows and for a constant matrix.
+    The statistic is the largest standard score, over 2 to 8 clusters, of the variation between
+    Ward's clusters, once each row's general remoteness is taken out. With `labels`, those clusters
+    must reach the bar themselves. The null mixes the rows' principal coordinates by random
+    rotations, which keeps the cloud's covariance and is exact whatever that is. At most 120 random
+    rows are used. Raises InputError below 5 rows and for a constant matrix.
     """
     matrix = as_distances(distances)
+    codes = None if labels is None else Cohort({}, len(matrix)).column(labels).codes
+    rows = np.arange(len(matrix)) if labels is None else np.flatnonzero(np.asarray(labels) != -1)
+    rows = rows[spread_out(len(rows), _MOST_POINTS)]
+    matrix = matrix[np.ix_(rows, rows)]
     if len(matrix) < _FEWEST_POINTS or is_constant(matrix):
         raise NotApplicable(f"it takes {_FEWEST_POINTS} subjects at unequal distances")
-    rows = spread_out(len(matrix), _MOST_POINTS)
-    cloud = _principal_coordinates(matrix[np.ix_(rows, rows)])
-    rng = np.random.default_rng(seed)
-    noise = rng.standard_normal((rotations, *cloud.shape))
-    axes = np.linalg.qr(noise - noise.mean(axis=1, keepdims=True))[0]
-    clouds = np.concatenate([cloud[None], axes * np.linalg.norm(cloud, axis=0)])
+    clouds = _levelled(_with_rotations(_principal_coordinates(matrix), rotations, seed))
     # A Ward merge at height h takes h² / 2 from the sum of squares between clusters.
-    heights = np.array([hierarchy.linkage(one, "ward")[::-1, 2] for one in _levelled(clouds)])
-    between = np.cumsum(heights**2, axis=1)[:, : min(MOST_CLUSTERS, len(rows) // 2) - 1]
-    scores = (between - between.mean(axis=0)) / between.std(axis=0)
-    return PermutationTest(scores.max(axis=1))
+    heights = np.array([hierarchy.linkage(cloud, "ward")[::-1, 2] for cloud in clouds])
+    between = np.cumsum(heights[:, :-1] ** 2 / 2, axis=1)
+    mean, spread = between.mean(axis=0), between.std(axis=0)
+    scores = ((between - mean) / spread)[:, : min(MOST_CLUSTERS, len(matrix) // 2) - 1].max(axis=1)
+    if codes is not None:
+        groups = members(codes[rows])
+        own = -np.abs(scores).max()
+        if 0 <= (column := len(groups) - 2) < len(mean):
+            own = (_between(squareform(clouds[0]) ** 2, groups) - mean[column]) / spread[column]
+        scores[0] = min(scores[0], own)
+    return PermutationTest(scores)
+
+
+def _between(squares: np.ndarray, groups: list[np.ndarray]) -> float:
+    within = sum(squares[np.ix_(rows, rows)].sum() / len(rows) for rows in groups)
+    return (squares.sum() / len(squares) - within) / 2
+
+
+def _with_rotations(cloud: np.ndarray, rotations: int, seed: int) -> np.ndarray:
+    noise = np.random.default_rng(seed).standard_normal((rotations, *cloud.shape))
+    axes = np.linalg.qr(noise - noise.mean(axis=1, keepdims=True))[0]
+    return np.concatenate([cloud[None], axes * np.linalg.norm(cloud, axis=0)])
 
 
 def _levelled(clouds: np.ndarray) -> np.ndarray:

@@ -16,15 +16,15 @@ _GATHER_COST = 200
 
 @dataclass(frozen=True)
 class Permanova(PermutationTest):
-    """A test of R², with Anderson's pseudo-F and the permutation scheme in words."""
+    """A test of partial R², with Anderson's pseudo-F and the permutation scheme in words.
+
+    `explained` is the factor's share of all variation among the dictionaries, beyond what chance
+    gives. F is infinite when nothing is left over, as happens with distances far from Euclidean.
+    """
 
     f: float
+    explained: float
     scheme: str
-
-    @property
-    def explained(self) -> float:
-        """R² beyond chance: 0 on average without an effect, and 1 if nothing else varies."""
-        return (self.observed - self.chance) / max(1 - self.chance, 1e-12)
 
 
 def permanova(
@@ -47,7 +47,7 @@ def designed_permanova(
     matrix: np.ndarray, design: Design, permutations: int, seed: int
 ) -> Permanova:
     cell, level, stratum = design.cells()
-    products = _cell_products(matrix, design, cell)
+    products, variance = _cell_products(matrix, design, cell)
     total = np.trace(products) or np.inf
     groups = members(level)
 
@@ -57,32 +57,40 @@ def designed_permanova(
     test = permutation_test(share, stratum, permutations, seed)
     effect = len(groups) - 1
     residual = len(level) - (stratum.max() + 1) - effect
-    f = test.observed / effect / (max(1 - test.observed, 1e-12) / residual)
-    return Permanova(test.values, float(f), design.scheme)
+    f = test.observed / effect * residual / (1 - test.observed) if test.observed < 1 else np.inf
+    beyond_chance = (test.observed - test.chance) / max(1 - test.chance, 1e-12)
+    explained = min(beyond_chance * np.trace(products) / len(products) / variance, 1)
+    return Permanova(test.values, float(f), float(explained), design.scheme)
 
 
-def _cell_products(matrix: np.ndarray, design: Design, cell: np.ndarray) -> np.ndarray:
-    """Return Gower's inner products, less the nuisance means, averaged over each pair of cells."""
+def _cell_products(
+    matrix: np.ndarray, design: Design, cell: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Return the cells' mean inner products, less the nuisance, and the rows' whole variance."""
     products = np.square(matrix[np.ix_(design.tested, design.tested)], dtype=float)
     products *= -0.5
-    nuisance = number(design.nuisance[design.tested])
-    average = averager(nuisance)
+    variance = -products.mean() or np.inf
+    _centre(products, number(design.nuisance[design.tested]))
+    if cell.max() + 1 < len(cell):
+        average = averager(cell)
+        lengths = average @ np.diag(products)
+        products = average @ products
+        products = average @ products.T
+        # The length of a centroid would shrink with the cell's size, which ragged cohorts vary.
+        np.fill_diagonal(products, lengths)
+    return products, variance
+
+
+def _centre(products: np.ndarray, groups: np.ndarray) -> None:
+    """Take the groups' means out of the columns and the rows, in place and in little memory."""
+    average = averager(groups)
     for start in range(0, len(products), 256):
-        rows = products[start : start + 256]
-        rows -= (average @ rows.T).T[:, nuisance]
-    for rows in members(nuisance):
+        block = products[start : start + 256]
+        block -= (average @ block.T).T[:, groups]
+    for rows in members(groups):
         mean = sum(products[row] for row in rows) / len(rows)
         for row in rows:
             products[row] -= mean
-    if cell.max() + 1 == len(cell):
-        return products
-    average = averager(cell)
-    lengths = average @ np.diag(products)
-    products = average @ products
-    products = average @ products.T
-    # The length of a centroid would shrink with the cell's size, which ragged cohorts vary.
-    np.fill_diagonal(products, lengths)
-    return products
 
 
 def _block_sums(products: np.ndarray, chosen: np.ndarray) -> np.ndarray:

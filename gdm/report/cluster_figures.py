@@ -181,7 +181,7 @@ def _name_points(axis: Axes, positions: np.ndarray, names: np.ndarray) -> None:
     """Write the names above their points, with one label for points that nearly coincide."""
     unnamed = np.ones(len(positions), dtype=bool)
     while unnamed.any():
-        near = unnamed & (np.abs(positions - positions[unnamed][0]) < (0.13, 0.08)).all(axis=1)
+        near = unnamed & (np.abs(positions - positions[unnamed][0]) < (0.14, 0.11)).all(axis=1)
         unnamed &= ~near
         x, top = positions[near, 0].mean(), positions[near, 1].max() + 0.035
         text = plain(" ".join(dict.fromkeys(names[near])), 18)

@@ -24,7 +24,12 @@ from gdm.report.wording import distance_name, percent
 
 MOST_SHOWN = 240
 _MOST_NAMED = 16
-_PALE = "#b9d0e8"
+_SHADES = {
+    "above chance": ACCENT,
+    "above chance if tried alone": "#74a9d8",
+    "not above chance": "#cfdfef",
+    "baseline": GREY,
+}
 
 
 @styled
@@ -39,8 +44,7 @@ def plot_identification(analysis: dict[str, Any]) -> Figure:
     for axis, factor in zip(axes, factors, strict=True):
         results = [entry["identification"][factor] for entry in entries]
         colours = [
-            GREY if entry["metric"] == BASELINE else ACCENT if _real(result) else _PALE
-            for entry, result in zip(entries, results, strict=True)
+            _SHADES[_verdict(entry, result)] for entry, result in zip(entries, results, strict=True)
         ]
         axis.barh(rows, [result["accuracy"] for result in results], 0.7, color=colours)
         for row, result in enumerate(results):
@@ -53,14 +57,17 @@ def plot_identification(analysis: dict[str, Any]) -> Figure:
         )
         axis.spines["bottom"].set_visible(False)
     axes[0].set_yticks(rows, [distance_name(one["ground"], one["metric"]) for one in entries])
-    keys = {"above chance": ACCENT, "not shown to be above chance": _PALE, "baseline": GREY}
-    entries_of_legend: dict = {label: Patch(color=shade) for label, shade in keys.items()}
-    legend_below(figure, entries_of_legend | {"chance": Line2D([], [], color=INK, ls="--", lw=1)})
+    keys: dict = {label: Patch(color=shade) for label, shade in _SHADES.items()}
+    legend_below(figure, keys | {"chance": Line2D([], [], color=INK, ls="--", lw=1)})
     return figure
 
 
-def _real(result: dict[str, Any]) -> bool:
-    return result["p_adjusted"] <= SIGNIFICANCE
+def _verdict(entry: dict[str, Any], result: dict[str, Any]) -> str:
+    if entry["metric"] == BASELINE:
+        return "baseline"
+    if result["p_adjusted"] <= SIGNIFICANCE:
+        return "above chance"
+    return "above chance if tried alone" if result["p"] <= SIGNIFICANCE else "not above chance"
 
 
 @styled
@@ -68,7 +75,7 @@ def plot_distances(dataset: xr.Dataset, analysis: dict[str, Any] | None = None) 
     """Draw a heat map of every distance matrix and baseline, for at most 240 dictionaries.
 
     With an `analysis`, each is sorted by class if that explains more of it than the subject does,
-    and otherwise by the subjects' clusters.
+    and then by the subjects' clusters.
     """
     names = distance_names(dataset)
     if not names or dataset.sizes["dictionary"] < 2:
@@ -82,7 +89,8 @@ def plot_distances(dataset: xr.Dataset, analysis: dict[str, Any] | None = None) 
         explained = {factor: test["explained"] for factor, test in tests.items()}
         by_class = explained.get("label", -1) > max(explained.get("subject", 0), 0)
         factor = cohort.label if by_class else cohort.subject
-        keys = [factor.codes] if by_class else [factor.codes, _clusters(analysis, ground, cohort)]
+        keys = [cohort.subject.codes, _clusters(analysis, ground, cohort)]
+        keys += [cohort.label.codes] if by_class else []
         order = np.lexsort([key[rows] for key in keys])
         matrix = distance_matrix(dataset, ground, metric, rows)[np.ix_(order, order)]
         low, high = _heat_map(axis, matrix)

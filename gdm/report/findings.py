@@ -1,35 +1,25 @@
 """A study's results in plain sentences. Each claim of an effect rests on an adjusted p-value."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from gdm.analysis.designs import NOUNS
 from gdm.analysis.matrices import BASELINE
 from gdm.analysis.permutations import SIGNIFICANCE
 from gdm.analysis.trust import ACROSS_SESSIONS
+from gdm.report import cautions
 from gdm.report.cluster_figures import best_ground
-from gdm.report.sweeps import best_distance
-from gdm.report.wording import counted, distance_name, listing, p_equals, p_value, percent
-
-Analysis = dict[str, Any]
+from gdm.report.entries import Analysis, best_distance, entry_name, ground_entries
+from gdm.report.wording import Finding, listing, p_equals, p_value, percent
 
 STABLE = 0.75
 _PLURALS = {"subject": "Subjects", "session": "Sessions", "label": "Classes"}
 
 
-class Finding(NamedTuple):
-    """`kind` says whether something was found, was not found, or needs attention."""
-
-    kind: Literal["found", "none", "warning"]
-    headline: str
-    detail: str = ""
-
-
 def findings(analysis: Analysis) -> list[Finding]:
-    parts = (_duplicates, _factors, _subject_clusters, _scores, _class_clusters, _weak, _outliers)
-    return [finding for part in parts for finding in part(analysis)]
+    parts = (cautions.duplicates, _factors, _subject_clusters, _scores, _class_clusters)
+    last = (cautions.blind_grounds, cautions.weak_distances, cautions.outliers)
+    return [finding for part in (*parts, *last) for finding in part(analysis)]
 
 
 def groups_of(names: list[str], labels: list[int]) -> list[list[str]]:
@@ -38,18 +28,10 @@ def groups_of(names: list[str], labels: list[int]) -> list[list[str]]:
     return [[name for name, own in pairs if own == label] for label in range(max(labels) + 1)]
 
 
-def _name(entry: dict[str, Any]) -> str:
-    return distance_name(entry["ground"], entry["metric"])
-
-
-def _grounds(analysis: Analysis) -> list[dict[str, Any]]:
-    return [entry for entry in analysis["distances"] if entry["metric"] != BASELINE]
-
-
 def _factors(analysis: Analysis) -> Iterator[Finding]:
-    grounds = _grounds(analysis)
+    grounds = ground_entries(analysis)
     for factor in dict.fromkeys(factor for entry in grounds for factor in entry["permanova"]):
-        tests = {_name(one): one["permanova"][factor] for one in grounds if one["permanova"]}
+        tests = {entry_name(one): one["permanova"][factor] for one in grounds if one["permanova"]}
         name = min(tests, key=lambda key: (tests[key]["p_adjusted"], -tests[key]["explained"]))
         test, subject = tests[name], _PLURALS.get(factor, f"The groups in “{factor}”")
         identified = _identification(analysis, factor, test["p_adjusted"] <= SIGNIFICANCE)
@@ -67,19 +49,19 @@ def _factors(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _identification(analysis: Analysis, factor: str, differ: bool) -> str:
-    best = best_distance(analysis["distances"], factor)
+    best = best_distance(analysis, factor)
     if best is None:
         return ""
     result = best["identification"][factor]
     if factor == "session" and not differ and result["p_adjusted"] > SIGNIFICANCE:
         return ""
     sentence = (
-        f"Under {_name(best)}, the nearest dictionary has the right {NOUNS[factor]} "
+        f"Under {entry_name(best)}, the nearest dictionary has the right {NOUNS[factor]} "
         f"{percent(result['accuracy'])} of the time, against {percent(result['chance'])} by chance"
     )
-    if baseline := best_distance(analysis["distances"], factor, baselines=True):
+    if baseline := best_distance(analysis, factor, baselines=True):
         accuracy = baseline["identification"][factor]["accuracy"]
-        sentence += f" and {percent(accuracy)} for the {_name(baseline)}"
+        sentence += f" and {percent(accuracy)} for the {entry_name(baseline)}"
     if factor == "subject" and ACROSS_SESSIONS in analysis["skipped"]:
         sentence += ". With one session each, that may be the recording and not the person"
     return f"{sentence}."
@@ -105,9 +87,6 @@ def _subject_clusters(analysis: Analysis) -> Iterator[Finding]:
         yield Finding("none", headline, f"Their best split, under {ground}: {members}. {evidence}")
     else:
         headline = f"The subjects fall into {len(groups)} clusters."
-        if sum(len(group) > 1 for group in groups) == 1:
-            apart = [group[0] for group in groups if len(group) == 1]
-            headline = f"The subjects form one cluster, apart from {listing(apart)}."
         yield Finding("found", headline, f"Under {ground}: {members}. {evidence}")
 
 
@@ -153,68 +132,17 @@ def _scores(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _class_clusters(analysis: Analysis) -> Iterator[Finding]:
-    # Affinity propagation groups classes even when no ground tells them apart.
-    tests = {
-        entry["ground"]: entry["permanova"]["label"]
-        for entry in _grounds(analysis)
-        if entry["metric"] == analysis["metric"] and "label" in entry["permanova"]
-    }
-    ground = max(tests, key=lambda name: tests[name]["explained"], default=None)
-    clusters = (analysis["classes"] or {}).get("clusters", {}).get(ground)
-    if ground and clusters and tests[ground]["p_adjusted"] <= SIGNIFICANCE:
-        groups = groups_of(analysis["classes"]["names"], clusters["labels"])
-        if len(groups) > 1 and clusters["mean_nmi"] >= STABLE:
-            detail = f"Under {ground}: {'; '.join(map(listing, groups))}."
-            yield Finding("found", "Most subjects group the classes alike.", detail)
-
-
-def _weak(analysis: Analysis) -> Iterator[Finding]:
-    entries = analysis["distances"]
-    if constant := [_name(entry) for entry in entries if entry["constant"]]:
-        detail = f"{listing(constant)}. These are neither tested nor clustered."
-        yield Finding("warning", "Some distances give every pair the same value:", detail)
-    if full := [_name(entry) for entry in entries if entry["saturated"] and not entry["constant"]]:
-        detail = f"{listing(full)}. Most pairs are at the largest value; try martin or chordal."
-        yield Finding("warning", "Some distances are saturated:", detail)
-    noisy = [
-        f"{_name(entry)} ({percent(entry['noise']['floor'] / entry['noise']['between'])})"
-        for entry in _grounds(analysis)
-        if is_noise(entry) and not entry["saturated"]
+    # Affinity propagation groups classes even when the ground cannot tell them apart.
+    found = (analysis["classes"] or {}).get("clusters", {})
+    able = [
+        entry["ground"]
+        for entry in ground_entries(analysis)
+        if entry["metric"] == analysis["metric"]
+        and entry["ground"] in found
+        and entry["permanova"].get("label", {}).get("p_adjusted", 1) <= SIGNIFICANCE
     ]
-    if noisy:
-        detail = (
-            f"{listing(noisy)}. Two dictionaries learned from halves of the same trials are "
-            "that far apart, as a share of the distance between different dictionaries."
-        )
-        yield Finding("warning", "Some distances are mostly noise:", detail)
-
-
-def is_noise(entry: dict[str, Any]) -> bool:
-    """Tell whether a dictionary's own halves are nearly as far apart as different dictionaries."""
-    noise = entry["noise"]
-    return bool(noise and noise["between"] and noise["floor"] >= 0.9 * noise["between"])
-
-
-def _duplicates(analysis: Analysis) -> Iterator[Finding]:
-    copies = [
-        " = ".join(f"{copy['subject']}/{copy['session']}" for copy in group)
-        for group in analysis["duplicates"]
-    ]
-    if copies:
-        detail = f"{listing(copies)}. Every figure below counts each copy; exclude the wrong ones."
-        yield Finding("warning", "The same recording is filed more than once:", detail)
-
-
-def _outliers(analysis: Analysis) -> Iterator[Finding]:
-    worst: dict[str, tuple[float, str]] = {}
-    for entry in analysis["distances"]:
-        for name, ratio in entry["outliers"].items():
-            worst[name] = max(worst.get(name, (-np.inf, "")), (ratio, _name(entry)))
-    if worst:
-        names = sorted(worst, key=worst.__getitem__, reverse=True)
-        ratio, distance = worst[names[0]]
-        count = counted(len(names), "dictionary is", "dictionaries are")
-        detail = (
-            f"{listing(names, 6)}. The first is {ratio:.1f} times the usual gap under {distance}."
-        )
-        yield Finding("warning", f"{count} far from every other subject:", detail)
+    ground = max(able, key=lambda name: found[name]["mean_nmi"], default=None)
+    if ground and found[ground]["mean_nmi"] >= STABLE:
+        groups = groups_of(analysis["classes"]["names"], found[ground]["labels"])
+        detail = f"Under {ground}: {'; '.join(map(listing, groups))}."
+        yield Finding("found", "Most subjects group the classes alike.", detail)

@@ -13,13 +13,15 @@ from gdm.analysis.designs import NOUNS
 from gdm.analysis.permutations import SIGNIFICANCE
 from gdm.report import cluster_figures, distance_figures, recovery_figures, wording
 from gdm.report.atom_figures import plot_signal
-from gdm.report.findings import Finding, findings, groups_of, is_noise
+from gdm.report.cautions import duplicates, is_noise
+from gdm.report.findings import findings, groups_of
 from gdm.report.gallery import gallery_data
 from gdm.report.setups import all_setups
 from gdm.report.style import as_image, colour
 from gdm.report.sweep_findings import recovery_findings, variant_findings
 from gdm.report.sweeps import plot_variants, standing
 from gdm.report.trials import trial_tables
+from gdm.report.wording import Finding
 from gdm.storage.results import Variant
 from gdm.storage.runs import Run
 
@@ -88,6 +90,10 @@ def _recordings(variants: Sequence[Variant]) -> dict[str, Any]:
         for index, variant in enumerate(variants)
     ]
     swept = len(variants) > 1
+    opening = sections[0]["findings"]
+    if swept:
+        copies = duplicates(variants[0].analysis) if variants[0].analysis else ()
+        opening = [*copies, *variant_findings(standings)]
     cohort = Cohort.of(variants[0].dataset)
     return {
         "facts": [
@@ -97,7 +103,7 @@ def _recordings(variants: Sequence[Variant]) -> dict[str, Any]:
             wording.counted(cohort.size, "dictionary", "dictionaries"),
             *([wording.counted(len(variants), "variant")] if swept else []),
         ],
-        "findings": list(variant_findings(standings)) if swept else sections[0]["findings"],
+        "findings": opening,
         "standings": standings,
         "comparison": _image(plot_variants, variants) if swept else None,
         "sections": sections,

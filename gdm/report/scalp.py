@@ -12,6 +12,8 @@ EXTENT = 1.2
 SIDE = 32
 
 _FEWEST_ELECTRODES = 4
+# The spline overshoots between electrodes, and the colours' ends are too dark to read.
+_HEADROOM = 1.25
 _OLD_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 
 
@@ -49,7 +51,9 @@ def find_scalp(channels: Sequence[str]) -> Scalp | None:
     near = np.clip(3 - 2 * cdist(pixels, positions).min(axis=1) / reach, 0, 1)
     edge = max(1, np.linalg.norm(positions, axis=1).max())
     inside = np.clip((edge - np.linalg.norm(pixels, axis=1)) * SIDE / (2 * EXTENT) + 0.5, 0, 1)
-    return Scalp(np.array(list(found.values())), positions, spline(pixels), near * inside)
+    return Scalp(
+        np.array(list(found.values())), positions, spline(pixels) / _HEADROOM, near * inside
+    )
 
 
 def _standard_positions() -> dict[str, np.ndarray]:

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gdm.analysis.designs import NOUNS
-from gdm.report.findings import Finding
 from gdm.report.setups import Setup, column, numeric_setting, series
 from gdm.report.sweeps import FACTORS, Standing
-from gdm.report.wording import counted, listing, percent, settings_text
+from gdm.report.wording import Finding, counted, listing, percent, settings_text
 
 _MOST_SENTENCES = 8
 _RECOVERED = 90
@@ -16,17 +15,12 @@ _RECOVERED = 90
 
 def variant_findings(standings: Sequence[Standing]) -> Iterator[Finding]:
     measured = sorted((s for s in standings if np.isfinite(s.held_out)), key=lambda s: s.held_out)
-    if measured:
-        best, worst = measured[0], measured[-1]
-        detail = f"It leaves {best.held_out:.1%} of the energy of unseen trials unexplained"
-        detail += f", and the worst variant {worst.held_out:.1%}."
-        if close := [
-            s.name for s in measured[1:] if s.held_out <= best.held_out + best.standard_error
-        ]:
-            detail += f" Within one standard error of it: {listing(close, 4)}."
-        yield Finding("found", f"The held-out error is lowest with {best.name}.", detail)
-    else:
+    if not measured:
         yield Finding("none", "No held-out error was measured.", "Set analysis.halves above 0.")
+    for signals in list(dict.fromkeys(one.signals for one in measured))[:_MOST_SENTENCES]:
+        rivals = [one for one in measured if one.signals == signals]
+        if rivals[0].held_out < rivals[-1].held_out:
+            yield _lowest_error(rivals)
     for factor in FACTORS:
         if able := [one for one in standings if factor in one.best]:
             top = max(able, key=lambda one: one.best[factor][1])
@@ -38,6 +32,15 @@ def variant_findings(standings: Sequence[Standing]) -> Iterator[Finding]:
                 headline = f"Every variant identifies the {NOUNS[factor]} equally well:"
                 detail = f"{percent(accuracy)}."
             yield Finding("found", headline, detail)
+
+
+def _lowest_error(rivals: Sequence[Standing]) -> Finding:
+    best, *others = rivals
+    detail = f"It leaves {best.held_out:.1%} of the energy of unseen trials unexplained"
+    detail += f", and the worst on the same trials {others[-1].held_out:.1%}."
+    if close := [one.name for one in others if one.held_out <= best.held_out + best.standard_error]:
+        detail += f" Within one standard error of it: {listing(close, 4)}."
+    return Finding("found", f"The held-out error is lowest with {best.name}.", detail)
 
 
 def recovery_findings(setups: Sequence[Setup]) -> Iterator[Finding]:

@@ -2,25 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from gdm.analysis.designs import NOUNS
-from gdm.analysis.matrices import BASELINE
+from gdm.report.entries import best_distance, entry_name
 from gdm.report.style import ACCENT, GREY, INK, legend_below, panels, plain, styled
-from gdm.report.wording import distance_name, percent, settings_text
+from gdm.report.wording import percent, settings_text
 from gdm.storage.results import Variant
 
 FACTORS = ("subject", "label")
 
+_TRIALS = ("recordings.", "preprocess.")
+
 
 @dataclass(frozen=True)
 class Standing:
-    """A variant's shares of energy left unexplained, and its best distance for each factor."""
+    """A variant's shares of energy left unexplained, and its best distance for each factor.
+
+    `signals` names the swept settings that change the trials; errors compare only within it.
+    """
 
     name: str
+    signals: str
     training_error: float
     held_out: float
     standard_error: float
@@ -34,31 +39,18 @@ def standing(variant: Variant) -> Standing:
     explained = dataset["explained"]
     if errors.size:
         explained = explained.sel(dictionary=dataset["sampled"].values)
-    entries = (variant.analysis or {}).get("distances", [])
     best = {}
     for factor in FACTORS:
-        if entry := best_distance(entries, factor):
-            name = distance_name(entry["ground"], entry["metric"])
-            best[factor] = name, entry["identification"][factor]["accuracy"]
+        if variant.analysis and (entry := best_distance(variant.analysis, factor)):
+            best[factor] = entry_name(entry), entry["identification"][factor]["accuracy"]
     return Standing(
         name=settings_text(variant.where) or variant.name,
+        signals=settings_text({k: v for k, v in variant.where.items() if k.startswith(_TRIALS)}),
         training_error=1 - float(explained.values.mean()),
         held_out=errors.mean() if errors.size else np.nan,
         standard_error=errors.std(ddof=1) / np.sqrt(errors.size) if errors.size > 1 else np.nan,
         best=best,
     )
-
-
-def best_distance(
-    entries: Sequence[dict[str, Any]], factor: str, baselines: bool = False
-) -> dict[str, Any] | None:
-    """Return the entry of the ground, or of the baseline, that identifies `factor` best."""
-    able = [
-        entry
-        for entry in entries
-        if factor in entry["identification"] and (entry["metric"] == BASELINE) == baselines
-    ]
-    return max(able, key=lambda entry: entry["identification"][factor]["accuracy"], default=None)
 
 
 @styled

@@ -2,11 +2,19 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from gdm.analysis.matrices import BASELINE
 
 MISSING = "–"
+
+
+class Finding(NamedTuple):
+    """`kind` says whether something was found, was not found, or needs attention."""
+
+    kind: Literal["found", "none", "warning"]
+    headline: str
+    detail: str = ""
 
 
 def percent(share: float | None) -> str:

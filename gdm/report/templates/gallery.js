@@ -41,10 +41,11 @@ function waveform(svg, atom, names, seconds) {
   return bottom + 16;
 }
 
-function spectrum(svg, atom, topHz, top) {
+function spectrum(svg, atom, ownHz, topHz, top) {
   const [right, base] = [WIDTH - 74, top + 56];
-  const outline = points(unpack(atom.spectrum), 0, right, base, 42);
-  add(svg, "polygon", { class: "area", points: `0,${base} ${outline} ${right},${base}` });
+  const end = (right * ownHz) / topHz;
+  const outline = points(unpack(atom.spectrum), 0, end, base, 42);
+  add(svg, "polygon", { class: "area", points: `0,${base} ${outline} ${end},${base}` });
   add(svg, "text", { x: 0, y: top + 9 }, `peak ${short(atom.peakHz)} Hz`);
   axis(svg, 0, right, base, "0", `${short(topHz)} Hz`);
 }
@@ -95,7 +96,7 @@ function drawAtom(parent, atom, dictionary, data) {
   add(card, "small", {}, `${percent(atom.usage)} of use`);
   const svg = add(card, "svg", { role: "img", "aria-label": `Atom ${atom.number}` });
   const top = waveform(svg, atom, dictionary.channels.map((i) => data.channels[i]), data.seconds);
-  spectrum(svg, atom, dictionary.topHz, top);
+  spectrum(svg, atom, dictionary.topHz, data.topHz, top);
   spatialPattern(svg, atom, data.scalp, top);
   if (atom.latency) latency(svg, atom.latency, data.latencyRange, top + 74);
   svg.setAttribute("viewBox", `0 0 ${WIDTH} ${top + (data.latencyRange ? 98 : 70)}`);
@@ -104,6 +105,7 @@ function drawAtom(parent, atom, dictionary, data) {
 for (const gallery of document.querySelectorAll(".gallery")) {
   const data = JSON.parse(gallery.querySelector("script").textContent);
   if (data.scalp) for (const name of ["weights", "opacity"]) data.scalp[name] = unpack(data.scalp[name]);
+  data.topHz = Math.max(...data.recordings.flatMap((one) => one.dictionaries.map((d) => d.topHz)));
   const select = gallery.querySelector("select");
   const holder = gallery.querySelector(".dictionaries");
   for (const { subject, session } of data.recordings) {
@@ -115,7 +117,7 @@ for (const gallery of document.querySelectorAll(".gallery")) {
       const { label, n_trials, n_dropped, explained } = dictionary;
       const facts = `${n_trials} trials kept, ${n_dropped} dropped; ${percent(explained)} of the energy explained`;
       add(add(holder, "h3", {}, `${label} `), "small", {}, facts);
-      const row = add(holder, "div", { class: "atoms" });
+      const row = add(holder, "div", { class: "atoms", style: `--count: ${dictionary.atoms.length}` });
       for (const atom of dictionary.atoms) drawAtom(row, atom, dictionary, data);
     }
   };
