@@ -98,10 +98,10 @@ class Matrices:
                 _place(block, tile.rows - rows[0], tile.columns - columns[0], matrix)
                 _place(block, tile.columns - rows[0], tile.rows - columns[0], matrix.T)
             assert not np.isnan(block).any(), "tiles and reused distances cover every pair"
-            corner = (*self._index(plane), rows[0], columns[0])
+            corner = (*self.whole.index(*plane), rows[0], columns[0])
             self.writer.write_shard(self.array, corner, block[None, None])
             if shard[0] != shard[1]:
-                corner = (*self._index(plane), columns[0], rows[0])
+                corner = (*self.whole.index(*plane), columns[0], rows[0])
                 self.writer.write_shard(self.array, corner, block.T[None, None])
 
     def _tile_tasks(self, contents: Contents) -> dict[tuple[int, int], list[tuple[Tile, Task]]]:
@@ -134,12 +134,9 @@ class Matrices:
                 _place(block, held[0], held[1], values)
         return block
 
-    def _index(self, plane: Plane) -> tuple[int, int]:
-        return divmod(self.whole.planes.index(plane), self.array.shape[1])
-
     def _names(self, row: int, column: int) -> list[str]:
         return [
-            f"{self.writer.name}/{self.array.shard_name(*self._index(plane), *shard)}"
+            f"{self.writer.name}/{self.array.shard_name(*self.whole.index(*plane), *shard)}"
             for plane in self.planes
             for shard in ((row, column), (column, row))
         ]

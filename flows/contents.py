@@ -28,6 +28,14 @@ class Comparison:
         """Each distance matrix, as its ground and metric."""
         return [(g, m) for g in self.settings.grounds for m in self.settings.metrics]
 
+    @property
+    def places(self) -> dict[str, tuple[int, int]]:
+        """Each matrix's indices along ground and metric, by its key."""
+        return {self.key(*plane): self.index(*plane) for plane in self.planes}
+
+    def index(self, ground: str, metric: str) -> tuple[int, int]:
+        return self.settings.grounds.index(ground), self.settings.metrics.index(metric)
+
     def key(self, ground: str, metric: str) -> str:
         """Hash all that decides one matrix's values, besides the atoms."""
         transport = (self.settings.p, self.settings.weights) if metric == "wasserstein" else ()
@@ -70,10 +78,10 @@ def gather(plan: VariantPlan, cache: Cache) -> Contents | None:
         "absent": [id_ for id_ in stored if id_ not in learned],
         "failed": [id_ for id_ in plan.keys if id_ not in stored],
         "notes": plan.notes + _rank_notes(comparison, ranks) + _trial_notes(stored),
-        "comparisons": [comparison.key(*plane) for plane in comparison.planes],
     }
     # The records' checksums stand for the atoms' own bytes, which can differ between processors.
-    digest = hashlib.sha256(key_of(FORMAT_VERSION, attributes, labels, plan.axes).encode())
+    settings = key_of(FORMAT_VERSION, attributes, labels, plan.axes, comparison.places)
+    digest = hashlib.sha256(settings.encode())
     for id_, entry in [*learned.items(), *halves.items()]:
         digest.update(f"{id_}{entry.checksum}{entry.facts}".encode())
     dataset = f"{plan.name}-{digest.hexdigest()[:16]}.zarr"

@@ -4,6 +4,7 @@ import contextvars
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import httpx
 from prefect import flow, task
@@ -28,18 +29,11 @@ def run_flow(
     """Await each step as a Prefect task, within one flow run."""
     errors: list[BaseException] = []
 
-    @task(cache_policy=NONE, persist_result=False)
-    def stage(wait: Callable[[], None], title: str) -> None:
-        with _progress_shown(progress, title):
-            wait()
-
     @flow(name="gdm-study", flow_run_name=_literal(name), persist_result=False)
     def study() -> State:
         try:
             for step in steps:
-                title = _literal(f"{step.stage} {step.variant}".strip())
-                named = stage.with_options(name=step.stage, task_run_name=title)
-                named(lambda step=step: step.wait(), step.stage)
+                _await_as_task(step, progress)
         except Exception as error:
             errors.append(error)
             raise
@@ -51,6 +45,17 @@ def run_flow(
     study(return_state=True)
     if errors:
         raise errors[0]
+
+
+def _await_as_task(step: Step, progress: Progress) -> None:
+    title = _literal(f"{step.stage} {step.variant}".strip())
+
+    @task(name=step.stage, task_run_name=title, cache_policy=NONE, persist_result=False)
+    def stage() -> None:
+        with _progress_shown(progress, step.stage):
+            step.wait()
+
+    stage()
 
 
 def _literal(text: str) -> str:
@@ -67,7 +72,7 @@ def _progress_shown(progress: Progress, stage: str) -> Iterator[None]:
         if finished.wait(SECONDS_BETWEEN_UPDATES):
             return
         with suppress(httpx.HTTPError):  # The work goes on, whether or not it is shown.
-            artifact = create_progress_artifact(progress.percent(stage), description=stage)
+            artifact: Any = create_progress_artifact(progress.percent(stage), description=stage)
             while not finished.wait(SECONDS_BETWEEN_UPDATES):
                 update_progress_artifact(artifact, progress.percent(stage))
             update_progress_artifact(artifact, progress.percent(stage))

@@ -1,7 +1,6 @@
 """Mistakes in a study file, put in the user's terms."""
 
 import difflib
-import inspect
 import typing
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -61,8 +60,8 @@ def _follow(model: type[BaseModel], path: tuple[int | str, ...]) -> tuple[str, t
     return ".".join(parts), model
 
 
-def table_model(model: type[BaseModel], key: str) -> type[BaseModel] | None:
+def table_model(model: type[BaseModel], key: str) -> Any:
     """Return the model of the table at `key`, if that is one."""
     field = model.model_fields.get(key)
-    kinds = (field.annotation, *typing.get_args(field.annotation)) if field else ()
-    return next((k for k in kinds if inspect.isclass(k) and hasattr(k, "model_fields")), None)
+    kinds: tuple[Any, ...] = (field.annotation, *typing.get_args(field.annotation)) if field else ()
+    return next((kind for kind in kinds if isinstance(kind, type(BaseModel))), None)

@@ -48,7 +48,7 @@ def _row_arrays(contents: Contents, first: Record) -> tuple[list[Array], int]:
     longest = {"atom": max(fact.n_atoms for fact in facts)}
     if contents.plan.study.learn.curves:
         longest["iteration"] = max(1, *(fact.n_iter for fact in facts))
-    shapes = {
+    shapes: dict[str, tuple[Any, ...]] = {
         name: tuple(map(longest.get, VARIABLES[name].dims[1:], first[name].shape))
         for name in VARIABLES
         if name in first

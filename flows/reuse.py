@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-import zarr
 
 from gdm.flows.contents import Contents
 from gdm.flows.fits import Facts
-from gdm.storage.integrity import damaged_objects, open_group, reading
+from gdm.storage.integrity import damaged_objects, read_part
 from gdm.storage.objects import DamagedStoreError, Objects
 from gdm.storage.runs import recent_runs
 
@@ -21,20 +20,16 @@ class Earlier:
     dataset: str
     positions: np.ndarray
     """Where it holds each of the new dataset's dictionaries, or −1."""
-    planes: dict[str, int]
-    """Each of its matrices, by the comparison's key, as an index along ground and metric."""
+    planes: dict[str, tuple[int, int]]
+    """Each of its matrices, by the comparison's key, as indices along ground and metric."""
 
     def read(self, objects: Objects, key: str, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Return the distances between the given dictionaries of the new dataset."""
-        array = open_group(objects, self.dataset)["distance"]
-        assert isinstance(array, zarr.Array)
         rows, columns = self.positions[rows], self.positions[columns]
-        plane = divmod(self.planes[key], array.shape[1])
         # The order of dictionaries rarely changes, so the enclosing block is hardly larger.
-        block = (*plane, slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1))
-        with reading(objects, f"{self.dataset}/distance"):
-            values = np.asarray(array[block])
-        return values[rows - rows.min()][:, columns - columns.min()]
+        block = [slice(side.min(), side.max() + 1) for side in (rows, columns)]
+        values = read_part(objects, self.dataset, "distance", (*self.planes[key], *block))
+        return values[rows - rows.min()].take(columns - columns.min(), axis=1)
 
 
 class History:
@@ -49,13 +44,13 @@ class History:
 
     def sources(self, contents: Contents) -> dict[Earlier | None, list[tuple[str, str]]]:
         """Group the matrices by the earlier dataset that has most of their pairs."""
-        keys = set(contents.attributes["comparisons"])
+        keys = set(contents.comparison.places)
         digests = [Facts.of(entry).digest for entry in contents.entries] if keys else []
         candidates = [
             Earlier(
                 dataset,
                 np.array([self._digests(dataset).get(digest, -1) for digest in digests]),
-                {key: index for index, key in enumerate(held)},
+                held,
             )
             for dataset, held in self._comparisons.items()
             if keys.intersection(held)
@@ -71,8 +66,7 @@ class History:
 
     def _read_digests(self, dataset: str) -> dict[str, int]:
         try:
-            with reading(self._objects, dataset):
-                digests = np.asarray(open_group(self._objects, dataset)["digest"]).tolist()
+            digests = read_part(self._objects, dataset, "digest").tolist()
         except DamagedStoreError:
             return {}
         return {digest: position for position, digest in enumerate(digests)}

@@ -118,7 +118,8 @@ class Execution:
     def _compare_tasks(self, contents: Contents) -> list[Task]:
         writer = DatasetWriter(self.objects, contents.dataset)
         present = self.objects.list(contents.dataset)
-        tasks, most_pairs = [], 0
+        tasks: list[Task] = []
+        most_pairs = 0
         for earlier, planes in self._history.sources(contents).items():
             group = Matrices(writer, distance_array(contents), contents.comparison, planes, earlier)
             shards, pairs = group.tasks(contents, present)
@@ -145,7 +146,7 @@ class Execution:
                 dataset=contents.dataset,
                 analysis=name if (name := self.stock.analysis_of(contents)) in analyses else None,
                 n_dictionaries=len(contents.ids),
-                comparisons=contents.attributes["comparisons"],
+                comparisons=contents.comparison.places,
             )
             for contents in self.contents
         ]

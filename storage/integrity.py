@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import zarr
 from zarr.storage import ObjectStore, StorePath
 
@@ -21,6 +22,13 @@ def open_group(objects: Objects, dataset: str) -> zarr.Group:
         group = zarr.open_group(path, mode="r", zarr_format=3, use_consolidated=True)
     check_format(int(str(group.attrs["format_version"])), objects.url(dataset))
     return group
+
+
+def read_part(objects: Objects, dataset: str, name: str, region: Any = ...) -> np.ndarray:
+    """Read a region of one array, without the cost of importing xarray."""
+    array: Any = open_group(objects, dataset)[name]
+    with reading(objects, array.path):
+        return array[region]
 
 
 @contextmanager

@@ -26,8 +26,8 @@ class Output(BaseModel):
     dataset: str
     analysis: str | None = None
     n_dictionaries: int
-    comparisons: list[str] = []
-    """The keys of the dataset's distance matrices, by which later runs find ones to reuse."""
+    comparisons: dict[str, tuple[int, int]] = {}
+    """Where each distance matrix is, by the key under which later runs look for it."""
 
 
 class _Versioned(BaseModel):

@@ -84,7 +84,7 @@ def test_a_study_too_large_for_its_workers_is_refused_with_both_figures(tmp_path
 
 def test_a_study_too_large_for_the_disk_is_refused(tmp_path):
     large = {"synthetic.n_atoms": 5000, "synthetic.n_times": 10**5, "synthetic.repeats": 10**4}
-    with pytest.raises(gdm.InputError, match="TB of disk space.*free"):
+    with pytest.raises(gdm.InputError, match=r"TB of disk space.*free"):
         run(
             changed(SYNTHETIC, large | {"synthetic.n_signals": 1}),
             tmp_path,

@@ -55,7 +55,7 @@ def test_pruning_keeps_whole_runs_and_users_own_files(three_runs):
     assert len(list(three_runs.glob("default-*.zarr"))) == 2
     for number in (2, 3):
         assert gdm.open_results(three_runs, run=number).load().sizes["dictionary"] == 2
-    with pytest.raises(ValueError, match="no run 1. It has: 2, 3"):
+    with pytest.raises(ValueError, match=r"no run 1\. It has: 2, 3"):
         gdm.open_results(three_runs, run=1)
     again = [changed(SYNTHETIC, {"seed": seed, "synthetic.repeats": 2}) for seed in (1, 0)]
     assert [(s.run, s.learned) for s in (run(a, three_runs) for a in again)] == [(4, 0), (5, 2)]
