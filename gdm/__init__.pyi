@@ -8,6 +8,7 @@ from .coding.encode import sparse_encode as sparse_encode
 from .coding.registration import register as register
 from .errors import InputError as InputError
 from .errors import RunError as RunError
+from .learning.classifier import DictionaryClassifier as DictionaryClassifier
 from .learning.mdla import MDLA as MDLA
 from .learning.ndri import NDRIDLA as NDRIDLA
 from .metrics.angles import principal_angles as principal_angles
