@@ -40,7 +40,7 @@ def as_signals(X: Any, name: str = "signal") -> Items:
 def as_atoms(A: Any, name: str = "atom") -> Items:
     """Return atoms as `as_signals` returns signals, and refuse an atom that is all zero."""
     atoms = as_signals(A, name)
-    used = [atom.any() for atom in atoms] if isinstance(atoms, list) else atoms.any(axis=(1, 2))
+    used = [atom.any() for atom in atoms] if isinstance(atoms, list) else (atoms != 0).any((1, 2))
     if not np.all(used):
         raise InputError(f"{name.capitalize()} {np.argmin(used)} is all zero.")
     return atoms

@@ -90,6 +90,18 @@ def unit_atoms(atoms: np.ndarray, fallback: np.ndarray | None = None) -> np.ndar
     return scaled
 
 
+def split_norms(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a user's atoms, none of them zero, at unit norm, and the norms that they had."""
+    rows = atoms.reshape(len(atoms), -1)
+    with np.errstate(over="ignore"):
+        norms = np.sqrt(np.vecdot(rows, rows))
+    if norms.min() > 1e-15 and norms.max() < np.inf:
+        return atoms / norms[:, None, None], norms
+    peaks = np.abs(rows).max(axis=1)  # The squares left the range of the dtype.
+    units, norms = split_norms(atoms / peaks[:, None, None])
+    return units, norms * peaks
+
+
 def rounding(dtype: np.dtype) -> float:
     """Return the relative size below which a correlation or a pivot is only rounding error."""
     return 32 * float(np.finfo(dtype).eps)

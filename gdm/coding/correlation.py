@@ -82,7 +82,7 @@ def _runs(count: int, values_each: int) -> list[slice]:
 
 def _spectra(items: np.ndarray, size: int) -> np.ndarray:
     """Return (n_frequencies, n_items, n_channels), so that each frequency is a matrix."""
-    return np.ascontiguousarray(fft.rfft(items, size).transpose(2, 0, 1))
+    return np.ascontiguousarray(fft.rfft(items.transpose(2, 0, 1), size, axis=0))
 
 
 def _correlate(spectra: np.ndarray, conjugates: np.ndarray, size: int) -> np.ndarray:

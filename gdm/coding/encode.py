@@ -8,7 +8,7 @@ import numpy as np
 
 from gdm.arrays import Items, as_atoms, as_signals, is_univariate, map_items
 from gdm.coding.code import Code, synthesise
-from gdm.coding.coder import Coder, signal_lengths
+from gdm.coding.coder import Coder, signal_lengths, split_norms
 from gdm.coding.pursuit import PlainCoder
 from gdm.coding.rotations import RotatedCoder
 from gdm.coding.shifts import ShiftCoder
@@ -44,8 +44,9 @@ def sparse_encode(
             without shifts, a sparsity above the number of atoms.
     """
     signals, given = as_signals(X), as_atoms(atoms)
-    units, norms = _split_norms(_padded(given))
-    units, lengths = units.astype(signals[0].dtype), signal_lengths(given)
+    widest = np.result_type(given[0], signals[0])
+    units, norms = split_norms(_padded(given).astype(widest, copy=False))
+    units, lengths = units.astype(signals[0].dtype, copy=False), signal_lengths(given)
     check_shapes(signals, len(units), units.shape[1], units.shape[2], sparsity)
     if isinstance(given, list):
         code = _encode_unequal(signals, units, lengths, sparsity, pursuit, rotations)
@@ -115,12 +116,6 @@ def _is_orthogonal(pursuit: str) -> bool:
     if pursuit not in PURSUITS:
         raise InputError(f"pursuit must be 'omp' or 'mp', not {pursuit!r}.")
     return pursuit == "omp"
-
-
-def _split_norms(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    peaks = np.abs(atoms).max(axis=(1, 2), keepdims=True).astype(np.float64)
-    norms = peaks * np.linalg.norm(atoms / peaks, axis=(1, 2), keepdims=True)
-    return atoms / norms, norms.ravel()
 
 
 def _padded(atoms: Items) -> np.ndarray:

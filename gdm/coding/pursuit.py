@@ -10,7 +10,7 @@ from gdm.coding.vectors import add_scaled, find, peak
 from gdm.compiled import FAST_MATH, kernel
 
 # Correlations are made and used a block at a time, so that they stay in the processor's cache.
-BLOCK_SIGNALS = 512
+BLOCK_SIGNALS = 1024
 
 
 class PlainCoder(Coder):
@@ -23,7 +23,7 @@ class PlainCoder(Coder):
 
     def encode(self, atoms: np.ndarray, sparsity: int) -> tuple[Code, np.ndarray]:
         columns = _padded_columns(atoms)
-        gram = columns.T @ columns if sparsity > 1 else columns[:0]
+        gram = columns.T @ columns if sparsity > 1 else np.empty((0, 0), self.dtype)
         code, explained = Code.empty(self.lengths, sparsity, self.dtype), np.zeros(len(self.rows))
         pursue = _orthogonal_pursuit if self.orthogonal else _matching_pursuit
         for start in range(0, len(self.rows), BLOCK_SIGNALS):
@@ -51,9 +51,9 @@ class PlainCoder(Coder):
 
 def _padded_columns(atoms: np.ndarray) -> np.ndarray:
     """Add zero atoms up to a whole number of vector registers, which spares each loop its tail."""
-    columns = np.zeros((atoms[0].size, -(-len(atoms) // 8) * 8), atoms.dtype)
-    columns[:, : len(atoms)] = atoms.reshape(len(atoms), -1).T
-    return columns
+    rows = np.zeros((-(-len(atoms) // 8) * 8, atoms[0].size), atoms.dtype)
+    rows[: len(atoms)] = atoms.reshape(len(atoms), -1)
+    return rows.T
 
 
 @kernel(fastmath=FAST_MATH)
@@ -110,7 +110,12 @@ def _deflate(
     row = basis[j]
     for n in range(len(row)):
         row[n] = inverse * overlaps[n]
-    for m in range(j):
+    for m in range(0, j - 3, 4):  # Four rows at a time spare most loads and stores of `row`.
+        a, b, c, d = basis[m], basis[m + 1], basis[m + 2], basis[m + 3]
+        p, q, r, s = a[k], b[k], c[k], d[k]
+        for n in range(len(row)):
+            row[n] -= inverse * (p * a[n] + q * b[n] + r * c[n] + s * d[n])
+    for m in range(j - j % 4, j):
         add_scaled(row, basis[m], -inverse * basis[m, k])
     add_scaled(left, row, -weight)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gdm.arrays import Items, as_atoms
-from gdm.coding.coder import Coder, signal_lengths, unit_atoms
+from gdm.coding.coder import Coder, signal_lengths, split_norms
 from gdm.errors import InputError
 
 
@@ -44,7 +44,7 @@ def as_start(init: Any, n_atoms: int, coder: Coder) -> np.ndarray:
     if isinstance(atoms, list) or atoms.shape != shape:
         given = "atoms of unequal lengths" if isinstance(atoms, list) else atoms.shape
         raise InputError(f"init must have shape {shape}, not {given}.")
-    return unit_atoms(atoms / np.abs(atoms).max(axis=(1, 2), keepdims=True)).astype(coder.dtype)
+    return split_norms(atoms)[0].astype(coder.dtype)
 
 
 def as_generator(random_state: Any) -> np.random.Generator:

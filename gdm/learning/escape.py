@@ -12,6 +12,8 @@ from gdm.learning.state import Fit
 FIRST_WAIT, LONGEST_WAIT = 1, 8
 # Passes that a move is given to pay.
 TRIAL_PASSES = 5
+# Attempts to retire atoms that may fail. After the first, atoms are tried one at a time.
+FAILED_RETIREMENTS = 3
 
 
 class Escape:
@@ -23,12 +25,16 @@ class Escape:
     def __init__(self, rng: np.random.Generator, enabled: bool = True) -> None:
         self.rng = rng
         self.enabled = enabled
-        self.before: Fit | None = None
-        self.trial_passes = 0
         self.wait = self.interval = FIRST_WAIT
         self.last_resorts: Iterator[Moves] | None = None
-        self.retired: set[int] = set()
-        self.allowance = 0.0
+        # The trial: the fit that it started from, its moves, and its passes so far.
+        self.before: Fit | None = None
+        self.moves: Moves = {}
+        self.passes = 0
+        # Retirement: the rise in error that it may cause, the atoms tried, and the failures.
+        self.allowance: float | None = None
+        self.spared: set[int] = set()
+        self.failures = 0
 
     @property
     def running(self) -> bool:
@@ -40,18 +46,11 @@ class Escape:
         self.wait -= 1
         if self.running or not (self.enabled and (settled or self.wait < 0)):
             return {}
-        if self.retired:
-            moves = {}
-        elif settled:
-            self.last_resorts = self.last_resorts or filter(None, ranked_moves(fit, self.rng))
-            moves = next(self.last_resorts, {})
-        else:
-            moves, self.last_resorts = propose_moves(fit, self.rng), None
+        moves = self._improvement(fit, settled) if self.allowance is None else {}
         if settled and not moves:
-            moves, self.allowance = retirements(fit, self.retired, self.rng)
-            self.retired.update(moves)
+            moves = self._retirement(fit)
         if moves:
-            self.before, self.trial_passes = fit, 0
+            self.before, self.moves, self.passes = fit, moves, 0
         else:
             self._back_off()
         return moves
@@ -61,17 +60,36 @@ class Escape:
         before = self.before
         if before is None:
             return fit, fit
-        self.trial_passes += 1
+        self.passes += 1
         if fit.objective < before.objective + (self.allowance or -least_gain):
             self.before = self.last_resorts = None
             self.wait = self.interval = FIRST_WAIT
             return fit, fit
-        if self.trial_passes < TRIAL_PASSES:
+        if self.passes < TRIAL_PASSES:
             return fit, before
         self.before = None
-        self.enabled = not self.retired
         self._back_off()
+        if self.allowance is not None:
+            self.failures += 1
+            self.spared -= set(self.moves) if len(self.moves) > 1 else set()
         return before, before
+
+    def _improvement(self, fit: Fit, settled: bool) -> Moves:
+        if not settled:
+            self.last_resorts = None
+            return propose_moves(fit, self.rng)
+        self.last_resorts = self.last_resorts or filter(None, ranked_moves(fit, self.rng))
+        return next(self.last_resorts, {})
+
+    def _retirement(self, fit: Fit) -> Moves:
+        if self.failures >= FAILED_RETIREMENTS:
+            return {}
+        most = 1 if self.failures else len(fit.atoms)
+        moves, rise = retirements(fit, self.spared, most, self.rng)
+        if moves:
+            self.allowance = rise
+            self.spared.update(moves)
+        return moves
 
     def _back_off(self) -> None:
         self.wait = self.interval = min(3 * self.interval, LONGEST_WAIT)

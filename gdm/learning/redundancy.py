@@ -11,17 +11,19 @@ DUPLICATES = 0.98
 DEPENDENT = 0.005
 
 
-def retirements(fit: Fit, spared: set[int], rng: np.random.Generator) -> tuple[Moves, float]:
+def retirements(
+    fit: Fit, spared: set[int], most: int, rng: np.random.Generator
+) -> tuple[Moves, float]:
     """Return unrelated atoms to replace redundant ones, and the rise in error that they may cause.
 
-    The candidates are all duplicates or, failing those, the cheapest of atoms that crowd into a
-    subspace. The rise is what they could gain by fitting nothing but noise.
+    The candidates are up to `most` duplicates or, failing those, the cheapest of atoms that crowd
+    into a subspace. The rise is what they could gain by fitting nothing but noise.
     """
     similarity, victims, _ = cheapest_atoms(fit)
     used = [atom for atom in victims if atom not in spared and fit.atom_energy[atom] > 0]
     kept = np.delete(fit.atoms, [*spared, *np.flatnonzero(fit.atom_energy == 0)], axis=0)
     nearest = similarity.max(axis=1)
-    chosen = [atom for atom in used if nearest[atom] > DUPLICATES]
+    chosen = [atom for atom in used if nearest[atom] > DUPLICATES][:most]
     if not chosen and used and _are_crowded(kept.reshape(len(kept), -1)):
         chosen = used[:1]
     if not chosen:
