@@ -18,4 +18,13 @@ class Entry:
 LEARNERS: dict[str, Entry] = {
     "mdla": Entry("gdm.learning.mdla:MDLA"),
     "ndri": Entry("gdm.learning.ndri:NDRIDLA"),
+    "itkm": Entry("gdm.learning.itkm:ITKM"),
+    "itkrm": Entry("gdm.learning.itkrm:ITKrM"),
+    "ksvd": Entry("gdm.learning.ksvd:KSVD"),
+    "mod": Entry("gdm.learning.mod:MOD"),
+    "online": Entry("gdm.learning.online:OnlineDL"),
+    "l1": Entry("gdm.learning.l1:L1DL"),
+    "erspud": Entry("gdm.learning.erspud:ERSpUD"),
+    "incoherent": Entry("gdm.learning.incoherent:IncoherentDL"),
+    "multicomponent": Entry("gdm.learning.multicomponent:MulticomponentDL"),
 }

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gdm.errors import InputError
+from gdm.signals import symmetric
 from gdm.signals.synthetic_settings import Synthetic
 
 Draw = Callable[[Synthetic, np.random.Generator], np.ndarray]
@@ -14,6 +15,8 @@ Draw = Callable[[Synthetic, np.random.Generator], np.ndarray]
 DICTIONARIES: dict[str, Draw] = {
     "uniform": lambda s, rng: rng.uniform(-1, 1, (s.n_atoms, s.n_channels, s.n_times)),
     "gaussian": lambda s, rng: rng.standard_normal((s.n_atoms, s.n_channels, s.n_times)),
+    "dirac_hadamard": symmetric.dirac_hadamard,
+    "skewed_basis": symmetric.skewed_basis,
 }
 
 # Each gives (n_signals, sparsity).
@@ -22,6 +25,8 @@ COEFFICIENTS: dict[str, Draw] = {
     "gaussian": lambda s, rng: rng.standard_normal((s.n_signals, s.sparsity)),
     "positive": lambda s, rng: rng.uniform(0, 1, (s.n_signals, s.sparsity)),
     "signs": lambda s, rng: rng.choice([-1.0, 1.0], (s.n_signals, s.sparsity)),
+    "geometric": symmetric.geometric_coefficients,
+    "dominant": symmetric.dominant_coefficients,
 }
 
 
@@ -35,7 +40,8 @@ def make_signals(random_state: int | None = None, **settings: Any) -> tuple[np.n
     **settings
         Any key of a study's `[synthetic]` section: `n_atoms`, `n_channels`, `n_times`,
         `n_signals`, `sparsity`, `dictionary`, `coefficients`, `rotated`, `reflections`,
-        `max_shift`, `snr_db`. The defaults are the first paper's problem, without noise.
+        `max_shift`, `snr_db`, `condition`, `spread`, `noise_level`. The defaults are the first
+        paper's problem, without noise.
 
     Returns
     -------
@@ -77,6 +83,8 @@ def generate(settings: Synthetic, seed: int | None) -> tuple[np.ndarray, np.ndar
         )
     if np.isfinite(settings.snr_db):
         signals += _noise(signals, settings.snr_db, for_noise)
+    if settings.noise_level:
+        signals = symmetric.with_normalised_noise(signals, settings.noise_level, for_noise)
     return signals, atoms
 
 

@@ -1,0 +1,70 @@
+"""Online dictionary learning."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from gdm.coding.encode import check_count
+from gdm.coding.pursuit import PlainCoder
+from gdm.coding.vectors import add_scaled, copy
+from gdm.compiled import FAST_MATH, kernel
+from gdm.learning.base import Learner
+from gdm.learning.sphere import normalise_into
+from gdm.learning.state import Fit, Progress
+
+# Batch t keeps (1 − 1/t) to this power of the statistics before it, which saw worse atoms.
+FORGETTING = 2
+TERMS_PER_ATOM, LEAST_BATCH = 8, 256
+
+
+@dataclass(eq=False, repr=False)
+class OnlineDL(Learner):
+    """Learn atoms from one small batch of signals after another (Mairal, Bach, Ponce and Sapiro).
+
+    Each batch is coded by OMP and added to the fading statistics A = CᵀC and B = CᵀY. One sweep of
+    block coordinate descent on them then updates the atoms. `partial_fit` takes signals as they
+    arrive. Parameters and attributes are those of `Learner`, without shifts, and:
+
+    Args:
+        batch_size: Signals in a batch. None gives each atom about 8 terms, from at least 256.
+    """
+
+    _: KW_ONLY
+    batch_size: int | None = None
+
+    shifts: ClassVar[bool] = False
+
+    def _update(self, fit: Fit, progress: Progress) -> np.ndarray:
+        assert isinstance(fit.coder, PlainCoder)
+        atoms, signals = fit.atoms.copy(), np.asarray(fit.coder.signals)
+        rows = atoms.reshape(len(atoms), -1)
+        size = self.batch_size or max(TERMS_PER_ATOM * len(rows) // progress.sparsity, LEAST_BATCH)
+        batches = np.array_split(progress.rng.permutation(len(signals)), -(-len(signals) // size))
+        # The loop has just coded every signal, which stands for all batches before this pass.
+        products, sums = fit.coder.statistics(fit.code, len(atoms))
+        _descend_by_blocks(rows, products, sums)
+        for count, batch in enumerate(batches, 2):
+            coder = PlainCoder(signals[batch])
+            new = coder.statistics(coder.encode(atoms, progress.sparsity)[0], len(atoms))
+            kept = (1 - 1 / count) ** FORGETTING if count > 2 else 1 / len(batches)
+            products, sums = kept * products + new[0], kept * sums + new[1]
+            _descend_by_blocks(rows, products, sums)
+        return atoms
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.batch_size is not None:
+            check_count("batch_size", self.batch_size)
+
+
+@kernel(fastmath=FAST_MATH)
+def _descend_by_blocks(atoms: np.ndarray, products: np.ndarray, sums: np.ndarray) -> None:
+    """Give each atom in turn the best unit direction for the others as they stand."""
+    direction = np.empty(atoms.shape[1], atoms.dtype)
+    for k in range(len(atoms)):
+        copy(direction, sums[k])
+        for other in range(len(atoms)):
+            if other != k and products[k, other] != 0:
+                add_scaled(direction, atoms[other], -products[k, other])
+        normalise_into(atoms[k], direction)
