@@ -40,15 +40,16 @@ PATIENCE = 4
 def unshifted():
     import spams
 
-    for shape, n_signals, sparsity in [
-        ((135, 10, 20), 2000, 3),
-        ((8, 3, 10), 100, 2),
-        ((135, 10, 20), 20_000, 3),
-        ((20, 64, 50), 500, 2),
-        ((500, 3, 50), 8000, 3),
+    for shape, n_signals, sparsity, dtype in [
+        ((135, 10, 20), 2000, 3, "float64"),
+        ((135, 10, 20), 2000, 3, "float32"),
+        ((8, 3, 10), 100, 2, "float32"),
+        ((135, 10, 20), 20_000, 3, "float32"),
+        ((20, 64, 50), 500, 2, "float32"),
+        ((500, 3, 50), 8000, 3, "float32"),
     ]:
         signals, atoms = mixtures(0, shape, n_signals, sparsity, snr_db=20)
-        signals, learner = signals.astype(np.float32), gdm.MDLA(shape[0], sparsity, random_state=0)
+        signals, learner = signals.astype(dtype), gdm.MDLA(shape[0], sparsity, random_state=0)
         ours = seconds(lambda: learner.fit(signals), repeats=3)  # noqa: B023
         batch, start = min(250, n_signals), time.process_time()
         theirs = spams.trainDL(
@@ -58,7 +59,7 @@ def unshifted():
         )
         elapsed, theirs = time.process_time() - start, theirs.T.reshape(shape)
         found = [f"{(best_matches(atoms, a) > 0.99).mean():.0%}" for a in (learner.atoms_, theirs)]
-        job = f"Fit {shape[0]} atoms of {shape[1]} x {shape[2]} to {n_signals:,} signals"
+        job = f"Fit {shape[0]} atoms of {shape[1]} x {shape[2]} to {n_signals:,} {dtype} signals"
         show(f"{job} ({found[0]} found)", ours, f"SPAMS, 20 passes ({found[1]})", elapsed)
 
 

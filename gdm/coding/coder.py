@@ -83,9 +83,8 @@ def unit_atoms(atoms: np.ndarray, fallback: np.ndarray | None = None) -> np.ndar
     rows = atoms.reshape(len(atoms), -1)
     norms = np.sqrt(np.vecdot(rows, rows))
     zero = norms == 0
-    norms[zero] = 1
-    scaled = (rows / norms[:, None]).reshape(atoms.shape)
-    if fallback is not None:
+    scaled = (rows / (norms + zero)[:, None]).reshape(atoms.shape)
+    if fallback is not None and zero.any():
         scaled[zero] = fallback[zero]
     return scaled
 

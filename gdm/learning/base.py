@@ -83,7 +83,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if hasattr(self, "atoms_"):
             atoms = self.atoms_.astype(self.precision)
             coder, scale = self._prepare(as_signals(X), atoms.shape, self.sparsity_, self.precision)
-            progress, stream = self._progress, self._stream
+            progress, stream = replace(self._progress, memory={}), self._stream
         else:
             coder, scale, progress = self._begin(X)
             atoms = self._start(coder, progress)

@@ -7,6 +7,9 @@ import numpy as np
 from gdm.arrays import Items
 from gdm.coding.coder import Coder, unit_atoms
 from gdm.coding.encode import make_coder
+from gdm.coding.pursuit import PlainCoder
+from gdm.coding.recode import recode
+from gdm.compiled import FAST_MATH, kernel
 from gdm.learning.base import Learner
 from gdm.learning.state import Fit, Progress
 
@@ -34,20 +37,19 @@ class MDLA(Learner):
     def _coder(self, signals: Items, atom_length: int) -> Coder:
         return make_coder(signals, atom_length, self.pursuit)
 
+    def _encode(self, coder: Coder, atoms: np.ndarray, progress: Progress) -> Fit:
+        last = progress.memory.get("code")
+        if last is not None and type(coder) is PlainCoder and coder.orthogonal:
+            return Fit(coder, atoms, *recode(coder, atoms, last))
+        return super()._encode(coder, atoms, progress)
+
     def _update(self, fit: Fit, progress: Progress) -> np.ndarray:
-        step = (descend(fit) - fit.atoms).reshape(len(fit.atoms), -1)
-        if "step" in progress.memory:
-            step += _momentum(step, progress.memory["step"])
-        progress.memory["step"] = step
-        return unit_atoms(fit.atoms + step.reshape(fit.atoms.shape), fit.atoms)
-
-
-def _momentum(step: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """Repeat the part of each atom's last step that this one confirms, to cross flat valleys."""
-    agreement = np.maximum(np.vecdot(step, last), 0)
-    size, last_size = (np.sqrt(np.vecdot(s, s)) + 1e-12 for s in (step, last))
-    cosine, persistence = agreement / (size * last_size), np.minimum(agreement / last_size**2, 1)
-    return np.minimum(2 * cosine * persistence, MOST_MOMENTUM)[:, None] * last
+        rows, moved = (atoms.reshape(len(atoms), -1) for atoms in (fit.atoms, descend(fit)))
+        progress.memory["code"] = fit.code
+        if "step" not in progress.memory:
+            progress.memory["step"] = np.zeros_like(rows)
+        _add_momentum(moved, rows, progress.memory["step"])
+        return unit_atoms(moved.reshape(fit.atoms.shape), fit.atoms)
 
 
 def descend(fit: Fit) -> np.ndarray:
@@ -62,3 +64,24 @@ def descend(fit: Fit) -> np.ndarray:
         length = min(float(np.vdot(step, slope)) / curvature, 1.5) if curvature > 0 else 1.0
         length *= OVERSHOOT
     return unit_atoms(fit.atoms + length * step, fit.atoms)
+
+
+@kernel(fastmath=FAST_MATH)
+def _add_momentum(moved: np.ndarray, atoms: np.ndarray, last: np.ndarray) -> None:
+    """Repeat the part of each atom's last step that this one confirms, to cross flat valleys.
+
+    Overwrites `moved`, and `last` with the whole new step.
+    """
+    real = moved.dtype.type
+    for k in range(len(atoms)):
+        agreement = size = last_size = real(1e-24)
+        for t in range(atoms.shape[1]):
+            step = moved[k, t] - atoms[k, t]
+            agreement += step * last[k, t]
+            size += step * step
+            last_size += last[k, t] * last[k, t]
+        cosine = max(agreement, 0) / np.sqrt(size) / np.sqrt(last_size)
+        momentum = real(min(2 * cosine * min(max(agreement, 0) / last_size, 1), MOST_MOMENTUM))
+        for t in range(atoms.shape[1]):
+            moved[k, t] += momentum * last[k, t]
+            last[k, t] = moved[k, t] - atoms[k, t]

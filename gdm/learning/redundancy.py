@@ -40,7 +40,7 @@ def _are_crowded(rows: np.ndarray) -> bool:
     if len(rows) > 0.8 * rows.shape[1]:
         return False
     try:
-        np.linalg.cholesky(rows @ rows.T - DEPENDENT * np.eye(len(rows)))
+        np.linalg.cholesky(rows @ rows.T - DEPENDENT * np.eye(len(rows), dtype=rows.dtype))
     except np.linalg.LinAlgError:
         return True
     return False

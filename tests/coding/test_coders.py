@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from planted import best_matches, unit
+from planted import best_matches, mixtures, unit
 
 from gdm.coding.code import synthesise
 from gdm.coding.encode import make_coder
+from gdm.coding.recode import recode
 
 
 @pytest.fixture(params=[(10, 10, 10), (14, 90, 35), (200, 200, 200)])
@@ -46,3 +47,16 @@ def test_similarity_allows_the_shifts_that_the_coder_does(coded):
     coder, atoms, *_ = coded
     expected = best_matches(atoms, atoms[:1], shifts=coder.lengths.max() > 10)
     np.testing.assert_allclose(coder.similarity(atoms)[:, 0], expected, atol=1e-6)
+
+
+def test_recoding_on_moved_atoms_agrees_with_a_full_search_and_mostly_spares_it():
+    signals, atoms = mixtures(0, (64, 10, 20), 500, 3, snr_db=30)
+    coder, earlier = make_coder(signals, 20), atoms.copy()
+    earlier[0] = unit(atoms[1:2] + atoms[2:3])[0]
+    last = coder.encode(earlier, 3)[0]
+    last.atom[:] = last.atom[:, ::-1].copy()  # A search would put the largest term first again.
+    code, explained = recode(coder, atoms, last)
+    searched, expected = coder.encode(atoms, 3)
+    np.testing.assert_allclose(explained, expected)
+    np.testing.assert_allclose(synthesise(atoms, code), synthesise(atoms, searched), atol=1e-12)
+    assert 0.5 < (code.atom == last.atom).all(axis=1).mean() < 1
