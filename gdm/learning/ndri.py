@@ -11,13 +11,15 @@ from gdm.coding.rotations import RotatedCoder
 from gdm.errors import InputError
 from gdm.learning.base import Callback, Learner
 from gdm.learning.gram_start import gram_atoms
-from gdm.learning.rotation_chain import Chain
+from gdm.learning.rotation_chain import Chain, term_stages
 from gdm.learning.state import Fit, Progress
 
 # A pass is judged by its draws after this many refits, which take most of the chance out of them.
 QUENCH_ROUNDS = 2
 # Learning goes on while the median atom's squared step is above this share of `tol`.
 RESTLESS = 0.06
+# Passes with each number of terms before the last, as far as half of `max_iter` allows.
+STAGE_PASSES = 15
 
 
 @dataclass(eq=False)
@@ -34,9 +36,9 @@ class NDRIDLA(Learner):
     `rotation`. Atoms are found only up to a rotation. Each pass revises the code, then moves each
     atom along Σ w · a · Rᵀ · residual, where a signal's weight w falls with its relative error.
 
-    `history_` follows a working code, which has fewer terms than `sparsity` if that many rotations
-    could fit anything. `explained_` and `usage_` come from `encode`. Parameters and attributes are
-    those of `Learner`, and:
+    `history_` follows a working code, which has fewer terms than `sparsity` in early passes, and
+    throughout if that many rotations could fit anything. `explained_` and `usage_` come from
+    `encode`. Parameters and attributes are those of `Learner`, and:
 
     Args:
         reflections: Let rotations mirror atoms. False keeps every determinant at +1.
@@ -79,12 +81,11 @@ class NDRIDLA(Learner):
 
     def _encode(self, coder: Coder, atoms: np.ndarray, progress: Progress) -> Fit:
         assert isinstance(coder, RotatedCoder)
-        if "chain" in progress.memory:
-            chain = progress.memory["chain"].recoded(atoms, progress.rng)
+        n_terms, chain = self._stages_left(coder, progress)[0], progress.memory.get("chain")
+        if chain is not None and chain.pursuit.n_terms == n_terms:
+            chain = chain.recoded(atoms, progress.rng)
         else:
-            chain = Chain.start(
-                coder, atoms, progress.sparsity, self.sample_rotations, progress.rng
-            )
+            chain = Chain.start(coder, atoms, n_terms, self.sample_rotations, progress.rng)
         quenched = chain.pursuit.copy()
         quenched.refit(QUENCH_ROUNDS)
         return _ChainFit(coder, atoms, *coder.read(quenched), chain=chain)
@@ -93,5 +94,14 @@ class NDRIDLA(Learner):
         assert isinstance(fit, _ChainFit)
         chain = progress.memory["chain"] = fit.chain.stepped()
         steps = np.square(chain.atoms - fit.atoms).sum(axis=(1, 2))
-        progress.hold = bool(np.median(steps) > RESTLESS * self.tol)
+        restless = bool(np.median(steps) > RESTLESS * self.tol)
+        progress.hold = restless or len(self._stages_left(chain.coder, progress)) > 1
         return chain.atoms
+
+    def _stages_left(self, coder: RotatedCoder, progress: Progress) -> list[int]:
+        """Return the numbers of terms from this pass on. Given atoms skip to the last."""
+        stages = term_stages(coder, progress.sparsity)
+        passes = min(STAGE_PASSES, self.max_iter // (2 * len(stages)))
+        if self.init is not None or not passes:
+            return stages[-1:]
+        return stages[min(len(progress.history) // passes, len(stages) - 1) :]

@@ -49,10 +49,10 @@ class Chain:
         sampling: bool,
         rng: np.random.Generator,
     ) -> Self:
-        pursuit = coder.pursuit(atoms, min(sparsity, _informative_terms(coder)))
+        pursuit = coder.pursuit(atoms, sparsity)
         pursuit.grow()
         chain = cls(coder, pursuit, sampling, atoms, np.zeros_like(atoms), np.zeros(len(atoms)))
-        for slot in range(pursuit.n_terms):
+        for slot in range(sparsity):
             pursuit.swap(slot)
             pursuit.refit(1)
         for _ in range(BURN_IN_ROUNDS):
@@ -89,8 +89,17 @@ class Chain:
         return self.sampling * self.pursuit.errors() / n_values
 
 
-def _informative_terms(coder: RotatedCoder) -> int:
-    """Return how many terms leave a residual to learn from. Any others are treated as noise."""
+def term_stages(coder: RotatedCoder, sparsity: int) -> list[int]:
+    """Return the numbers of terms to learn with, one after another: 2, 3, 4, 6, 9 and so on.
+
+    While the atoms are poor, further terms are picked by chance and hold them where they are. The
+    last stage is the sparsity, or as many terms as still leave a residual to learn from.
+    """
     n_channels, rank = coder.atom_shape[0], min(coder.atom_shape)
     freedom = 1 + n_channels * rank - rank * (rank + 1) // 2
-    return max(2, int(MAX_FREEDOM * n_channels * np.median(coder.lengths) / freedom))
+    room = int(MAX_FREEDOM * n_channels * np.median(coder.lengths) / freedom)
+    last = min(sparsity, max(2, room))
+    stages = [min(2, last)]
+    while stages[-1] < last:
+        stages.append(min(stages[-1] * 3 // 2, last))
+    return stages
