@@ -82,9 +82,11 @@ class _Clusters:
 
 def cut(tree: Any, n_clusters: int) -> np.ndarray:
     """Return the labels of a linkage's `n_clusters` clusters, by merge order and not by height."""
-    ordered = np.array(tree, dtype=float)
-    count = len(ordered) + 1
+    merges = np.asarray(tree)[:, :2].astype(int)
+    count = len(merges) + 1
     if not 1 <= n_clusters <= count:
         raise InputError(f"n_clusters must be from 1 to {count}, not {n_clusters}.")
-    ordered[:, 2] = np.arange(1, count)
-    return number(hierarchy.fcluster(ordered, count - n_clusters, "distance"))
+    roots = np.arange(2 * count - 1)
+    for step in reversed(range(count - n_clusters)):
+        roots[merges[step]] = roots[count + step]
+    return number(roots[:count])

@@ -15,6 +15,8 @@ BASELINES = ("covariance", "spectrum")
 # Stored distances are float32, so a smaller relative difference is rounding.
 ROUNDING = 1e-6
 
+_SMALL_BYTES = 2**24
+
 
 def as_distances(distances: Any) -> np.ndarray:
     """Return a checked square matrix, from an array or a dataset cut to one ground and metric."""
@@ -66,15 +68,26 @@ def distance_matrix(
     """Read one of `distance_names` as a square matrix, between all dictionaries or only `rows`."""
     if metric == BASELINE:
         return row_distances(dataset[f"baseline_{ground}"].values[rows])
-    matrix = dataset["distance"].sel(ground=ground, metric=metric)
-    return matrix.isel(dictionary=rows, other=rows).values
+    return dataset["distance"].sel(ground=ground, metric=metric).values[rows][:, rows]
+
+
+def loaded_if_small(dataset: xr.Dataset) -> xr.Dataset:
+    """Read a small dataset at once, which is quicker than many lazy reads."""
+    return dataset.compute() if dataset.nbytes < _SMALL_BYTES else dataset
 
 
 def row_distances(features: np.ndarray) -> np.ndarray:
-    """Return the Euclidean distances between rows."""
-    from sklearn.metrics import euclidean_distances
+    """Return the Euclidean distances between rows, as float32.
 
-    return euclidean_distances(features - features.mean(axis=0))
+    SciPy's `pdist` takes minutes on a large cohort, where one matrix product takes seconds.
+    """
+    centred = features - features.mean(axis=0, dtype=float)
+    squares = centred @ centred.T
+    lengths = np.diag(squares).copy()
+    squares *= -2
+    squares += lengths
+    squares += lengths[:, None]
+    return np.sqrt(np.maximum(squares, 0, out=squares), dtype=np.float32)
 
 
 def off_diagonal(matrix: np.ndarray) -> np.ndarray:

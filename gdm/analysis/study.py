@@ -10,7 +10,7 @@ from gdm.analysis import sections
 from gdm.analysis.cohort import Cohort, Factor, first_rows
 from gdm.analysis.ensembles import Ensemble
 from gdm.analysis.grouping import RESAMPLES, items_and_blocks
-from gdm.analysis.matrices import BASELINE, distance_matrix, distance_names
+from gdm.analysis.matrices import BASELINE, distance_matrix, distance_names, loaded_if_small
 from gdm.analysis.permutations import adjusted_p
 from gdm.analysis.quality import duplicated_recordings
 from gdm.analysis.recovery import final_scores
@@ -39,7 +39,7 @@ def analyse(
     """
     if dataset.attrs.get("kind") == "synthetic":
         return _plain({"kind": "synthetic", "setups": final_scores(dataset)})
-    study = _Study(dataset, settings or Analysis(), seed)
+    study = _Study(loaded_if_small(dataset), settings or Analysis(), seed)
     if "distance" not in dataset:
         study.skipped["Clusters and tests"] = "the study compares no grounds"
     elif dataset.sizes["dictionary"] < 2:

@@ -73,7 +73,8 @@ def _subject_clusters(analysis: Analysis) -> Iterator[Finding]:
     if not grounds:
         return
     # The consensus over grounds comes first, and wins unless a ground's clusters are firmer.
-    ground = max(grounds, key=lambda name: (_are_real(found[name]), _are_stable(found[name])))
+    real = [name for name in grounds if _are_real(found[name])]
+    ground = max(real, key=lambda name: _are_stable(found[name]), default=grounds[0])
     clusters = found[ground]
     groups = groups_of(analysis["subjects"]["names"], clusters["labels"])
     members = "; ".join(listing(group, 6) for group in groups)
@@ -104,7 +105,7 @@ def _cluster_evidence(clusters: dict[str, Any]) -> str:
     degree = "tighter" if _are_real(clusters) else "not clearly tighter"
     p = p_equals(clusters["tendency"]["p_adjusted"])
     sentence = f"The clusters are {degree} than one cloud would give ({p})"
-    if clusters["stability"] is not None:
+    if _are_real(clusters) and clusters["stability"] is not None:
         verdict = "return" if _are_stable(clusters) else "change"
         sentence += f", and {verdict} when subjects are left out"
         sentence += f" (stability {clusters['stability']:.2f})"

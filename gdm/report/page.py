@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from gdm.analysis.cohort import Cohort, NotApplicable
 from gdm.analysis.designs import NOUNS
+from gdm.analysis.matrices import loaded_if_small
 from gdm.analysis.permutations import SIGNIFICANCE
 from gdm.report import cluster_figures, distance_figures, recovery_figures, wording
 from gdm.report.atom_figures import plot_signal
@@ -113,7 +114,7 @@ def _recordings(variants: Sequence[Variant]) -> dict[str, Any]:
 
 def _section(variant: Variant, name: str, budget: int | None) -> dict[str, Any]:
     """Gather one variant's content. Without a budget for atoms, it has no figures either."""
-    dataset, analysis = variant.dataset, variant.analysis
+    dataset, analysis = loaded_if_small(variant.dataset), variant.analysis
     images: dict[str, str | None] = dict.fromkeys([*_ANALYSIS_FIGURES, "distances", "trial"])
     if budget and analysis:
         images |= {key: _image(plot, analysis) for key, plot in _ANALYSIS_FIGURES.items()}

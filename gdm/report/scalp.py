@@ -13,7 +13,7 @@ SIDE = 32
 
 _FEWEST_ELECTRODES = 4
 # The spline overshoots between electrodes, and the colours' ends are too dark to read.
-_HEADROOM = 1.25
+_HEADROOM = 1.2
 _OLD_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 
 
@@ -45,7 +45,9 @@ def find_scalp(channels: Sequence[str]) -> Scalp | None:
     positions = np.array([known[name] for name in found])
     steps = np.linspace(-EXTENT, EXTENT, 2 * SIDE + 1)[1::2]
     pixels = np.stack(np.meshgrid(steps, -steps), axis=-1).reshape(-1, 2)
-    spline = RBFInterpolator(positions, np.eye(len(found)), kernel="multiquadric", epsilon=4.0)
+    spline = RBFInterpolator(
+        positions, np.eye(len(found)), kernel="inverse_multiquadric", epsilon=2.5
+    )
     gaps = cdist(positions, positions) + np.diag(np.full(len(found), np.inf))
     reach = max(0.3, np.median(gaps.min(axis=1)))
     near = np.clip(3 - 2 * cdist(pixels, positions).min(axis=1) / reach, 0, 1)

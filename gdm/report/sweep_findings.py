@@ -49,7 +49,7 @@ def recovery_findings(setups: Sequence[Setup]) -> Iterator[Finding]:
     for others, group in groups[:_MOST_SENTENCES]:
         rates = column(group, "mean", "detection_0.99")
         span = " to ".join(dict.fromkeys(f"{rate:.1f}%" for rate in (rates.min(), rates.max())))
-        headline = f"{settings_text(others) or 'The learner'} recovers {span} of the atoms at 0.99."
+        headline = f"{settings_text(others) or 'Recovery'}: {span} of the atoms at 0.99."
         detail = _trend(group, against) if against else _error(group[0])
         yield Finding("found" if rates.max() >= _RECOVERED else "none", headline, detail)
     if len(groups) > _MOST_SENTENCES:
@@ -68,7 +68,7 @@ def _trend(group: Sequence[Setup], against: str) -> str:
         return _error(group[0])
     sentence = (
         f"The mean error goes from {errors[0]:.3g} at {against} = {values[0]:g} "
-        f"to {errors[-1]:.3g} at {values[-1]:g}"
+        f"to {errors[-1]:.3g} at {against} = {values[-1]:g}"
     )
     if against == "n_signals" and (errors > 0).all():
         slope = np.polyfit(np.log(values), np.log(errors), 1)[0]
