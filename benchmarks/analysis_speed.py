@@ -6,10 +6,11 @@ With a cohort's shape, it times that cohort alone, from a store on disk, with it
 """
 
 import resource
-import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from timing import duration, seconds, show
@@ -19,21 +20,24 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 import numpy as np
 import xarray as xr
 from cohorts import cohort_dataset, table
-from scipy.spatial.distance import cdist
+
+
+def write_cohort(folder: str, shape: tuple[int, ...]) -> None:
+    dataset = cohort_dataset(table(*shape))
+    chunks = {"distance": {"chunks": (1, 1, 1024, 1024), "compressors": None}}
+    dataset.to_zarr(folder, encoding=chunks, zarr_format=2)
 
 
 def whole_study(*shape: int) -> None:
-    """Time a new process, so that imports count and memory is that of a lazy dataset."""
+    """Write and analyse in new processes, so that imports count and memory is the analysis's."""
     with tempfile.TemporaryDirectory() as folder:
-        dataset = cohort_dataset(table(*shape))
-        chunks = {"distance": {"chunks": (1, 1, 1024, 1024), "compressors": None}}
-        dataset.to_zarr(folder, encoding=chunks, consolidated=False)
-        del dataset
-        subprocess.run([sys.executable, __file__, folder], check=True)
+        for work, arguments in ((write_cohort, (folder, shape)), (analyse_store, (folder,))):
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                pool.submit(work, *arguments).result()
 
 
-def stored_study(folder: str) -> None:
-    dataset = xr.open_zarr(folder, chunks=None, consolidated=False)
+def analyse_store(folder: str) -> None:
+    dataset = xr.open_zarr(folder, chunks=None)
     start = time.process_time()
     from gdm.analysis import analyse
     from gdm.report import render
@@ -46,17 +50,20 @@ def stored_study(folder: str) -> None:
     page = render([Variant("default", {}, dataset, analysis)], Run())
     stages = imported - start, analysed - imported, time.process_time() - analysed
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    sizes = analysis["subjects"]["clusters"]["spatial"]["labels"]
-    print(
-        f"| {dataset.sizes['dictionary']:,} dictionaries: imports, analysis, report "
-        f"| {' + '.join(map(duration, stages))} | {peak:.2f} GB | {len(page.encode()) / 1e6:.1f} MB "
-        f"| 3 equal groups found as {np.bincount(sizes).tolist()} |"
-    )
+    groups = np.bincount(analysis["subjects"]["clusters"]["spatial"]["labels"]).tolist()
+    cells = [
+        f"Imports + analysis + report, {dataset.sizes['dictionary']:,} dictionaries",
+        " + ".join(map(duration, stages)),
+        f"{peak:.2f} GB",
+        f"file of {len(page.encode()) / 1e6:.1f} MB",
+        f"3 equal groups found as {groups}",
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def parts(count: int, groups: int) -> None:
     from scipy.cluster.hierarchy import linkage
-    from scipy.spatial.distance import squareform
+    from scipy.spatial.distance import cdist, squareform
     from skbio.stats import distance as skbio
 
     from gdm.analysis import hausdorff_linkage, permanova
@@ -82,9 +89,7 @@ def parts(count: int, groups: int) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 2:
-        stored_study(sys.argv[1])
-    elif len(sys.argv) == 4:
+    if len(sys.argv) > 1:
         whole_study(*map(int, sys.argv[1:]))
     else:
         whole_study(9, 2, 4)

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
+from gdm.analysis.cohort import members
 from gdm.errors import InputError
 
 # The usual baselines stand beside the grounds, under this name in place of a set metric's.
@@ -124,3 +125,11 @@ def spread_out(count: int, most: int) -> np.ndarray:
     Even steps would fall in with the cycle of classes and sessions.
     """
     return np.sort(np.random.default_rng(0).permutation(count)[:most])
+
+
+def sample_of_groups(groups: np.ndarray, most: int) -> np.ndarray:
+    """Return at most `most` rows, in order: those of a fixed random choice of whole groups."""
+    rows = members(groups)
+    chosen = spread_out(len(rows), max(2, most * len(rows) // len(groups)))
+    kept = np.sort(np.concatenate([rows[group] for group in chosen]))
+    return kept[spread_out(len(kept), most)]

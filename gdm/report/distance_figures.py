@@ -1,5 +1,6 @@
 """Figures of the distances themselves: heat maps, and what each distance identifies."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,14 @@ from gdm.analysis.matrices import (
     distance_matrix,
     distance_names,
     off_diagonal,
-    spread_out,
+    sample_of_groups,
 )
 from gdm.analysis.permutations import SIGNIFICANCE
 from gdm.report.style import ACCENT, GREY, INK, legend_below, panels, plain, styled
 from gdm.report.wording import distance_name, percent
 
-MOST_SHOWN = 240
+_MOST_SHOWN = 240
+_MOST_PIXELS = 8 * _MOST_SHOWN**2
 _MOST_NAMED = 16
 _SHADES = {
     "above chance": ACCENT,
@@ -81,7 +83,7 @@ def plot_distances(dataset: xr.Dataset, analysis: dict[str, Any] | None = None) 
     if not names or dataset.sizes["dictionary"] < 2:
         raise NotApplicable("The dataset holds no distances.")
     cohort = Cohort.of(dataset)
-    rows = _whole_subjects(cohort)
+    rows = sample_of_groups(cohort.subject.codes, heat_map_side(len(names)))
     entries = {(one["ground"], one["metric"]): one for one in (analysis or {}).get("distances", [])}
     figure, axes = panels(len(names), 2.75, width=3.6)
     for axis, (ground, metric) in zip(axes, names, strict=True):
@@ -101,11 +103,9 @@ def plot_distances(dataset: xr.Dataset, analysis: dict[str, Any] | None = None) 
     return figure
 
 
-def _whole_subjects(cohort: Cohort) -> np.ndarray:
-    subjects = members(cohort.subject.codes)
-    most = max(2, MOST_SHOWN * len(subjects) // cohort.size)
-    rows = np.sort(np.concatenate([subjects[one] for one in spread_out(len(subjects), most)]))
-    return rows[spread_out(len(rows), MOST_SHOWN)]
+def heat_map_side(n_maps: int) -> int:
+    """Return how many dictionaries each map shows at most: fewer when there are many maps."""
+    return min(_MOST_SHOWN, math.isqrt(_MOST_PIXELS // n_maps))
 
 
 def _clusters(analysis: dict[str, Any] | None, ground: str, cohort: Cohort) -> np.ndarray:

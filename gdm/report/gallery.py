@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 from matplotlib import colormaps
 
-from gdm.analysis.cohort import Cohort, members
-from gdm.analysis.matrices import spread_out
+from gdm.analysis.cohort import Cohort
+from gdm.analysis.matrices import sample_of_groups
 from gdm.report.atoms import MOST_ATOMS, MOST_CHANNELS, view_atoms
 from gdm.report.scalp import EXTENT, SIDE, Scalp, find_scalp
 
@@ -21,7 +21,7 @@ def gallery_data(dataset: xr.Dataset, budget: int) -> dict[str, Any]:
     sizes = dataset.sizes
     values = min(sizes["channel"], MOST_CHANNELS) * sizes["time"] + sizes["channel"] + 400
     fitting = budget * 3 // (4 * min(sizes["atom"], MOST_ATOMS) * values)
-    rows = _whole_recordings(Cohort.of(dataset), max(1, min(fitting, _MOST_DICTIONARIES)))
+    rows = sample_of_groups(Cohort.of(dataset).recording, max(1, min(fitting, _MOST_DICTIONARIES)))
     shown = dataset[[name for name in _VARIABLES if name in dataset]].isel(dictionary=rows).load()
     channels = [str(name) for name in dataset["channel"].values]
     recordings: dict[tuple[str, str], list] = {}
@@ -43,12 +43,6 @@ def gallery_data(dataset: xr.Dataset, budget: int) -> dict[str, Any]:
             for (subject, session), dictionaries in recordings.items()
         ],
     }
-
-
-def _whole_recordings(cohort: Cohort, most: int) -> np.ndarray:
-    recordings = members(cohort.recording)
-    chosen = spread_out(len(recordings), max(1, most * len(recordings) // cohort.size))
-    return np.sort(np.concatenate([recordings[index] for index in chosen]))[:most]
 
 
 def _dictionary(dictionary: xr.Dataset) -> dict[str, Any]:

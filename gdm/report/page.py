@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from gdm.analysis.cohort import Cohort, NotApplicable
 from gdm.analysis.designs import NOUNS
-from gdm.analysis.matrices import loaded_if_small
+from gdm.analysis.matrices import distance_names, loaded_if_small
 from gdm.analysis.permutations import SIGNIFICANCE
 from gdm.report import cluster_figures, distance_figures, recovery_figures, wording
 from gdm.report.atom_figures import plot_signal
@@ -29,6 +29,7 @@ from gdm.storage.runs import Run
 # Beyond this many variants, the rest get findings and tables but no figures or atoms.
 MOST_ILLUSTRATED = 6
 _GALLERY_BYTES = 6_000_000
+_FIGURE_BYTES = 5_000_000
 
 _ANALYSIS_FIGURES = {
     "identification": distance_figures.plot_identification,
@@ -84,12 +85,7 @@ def _image(plot: Callable[..., Figure], *arguments: Any) -> str | None:
 def _recordings(variants: Sequence[Variant]) -> dict[str, Any]:
     standings = [standing(variant) for variant in variants]
     ranked = np.argsort([one.held_out for one in standings], kind="stable").tolist()
-    illustrated = ranked[:MOST_ILLUSTRATED]
-    budget = _GALLERY_BYTES // len(illustrated)
-    sections = [
-        _section(variant, standings[index].name, budget if index in illustrated else None)
-        for index, variant in enumerate(variants)
-    ]
+    sections = _sections(variants, [one.name for one in standings], ranked)
     swept = len(variants) > 1
     opening = sections[0]["findings"]
     if swept:
@@ -112,6 +108,17 @@ def _recordings(variants: Sequence[Variant]) -> dict[str, Any]:
     }
 
 
+def _sections(variants: Sequence[Variant], names: list[str], ranked: list[int]) -> list[dict]:
+    """Gather each variant's content, with figures for the best ranked while there is room."""
+    budget = _GALLERY_BYTES // min(len(variants), MOST_ILLUSTRATED)
+    sections, spent = {}, 0
+    for rank, index in enumerate(ranked):
+        room = rank < MOST_ILLUSTRATED and spent < _FIGURE_BYTES
+        sections[index] = _section(variants[index], names[index], budget if room else None)
+        spent += sum(len(image or "") for image in sections[index]["images"].values())
+    return [sections[index] for index in range(len(variants))]
+
+
 def _section(variant: Variant, name: str, budget: int | None) -> dict[str, Any]:
     """Gather one variant's content. Without a budget for atoms, it has no figures either."""
     dataset, analysis = loaded_if_small(variant.dataset), variant.analysis
@@ -131,6 +138,7 @@ def _section(variant: Variant, name: str, budget: int | None) -> dict[str, Any]:
         "analysis": analysis,
         "findings": findings(analysis) if analysis else [off],
         "images": images,
+        "heat_map_side": distance_figures.heat_map_side(len(distance_names(dataset)) or 1),
         "gallery": gallery_data(dataset, budget) if budget else None,
         "trials": trial_tables(dataset),
     }
