@@ -6,23 +6,27 @@ Each is a vector, and the baseline distance is the Euclidean distance between tw
 import numpy as np
 from scipy import fft
 
+from gdm.metrics.embeddings import packed_matrices
+
 # Relative to the mean eigenvalue. It keeps the logarithm finite on rank-deficient data.
-RIDGE = 1e-6
+RIDGE = 1e-4
 WELCH_SECONDS = 1.0
 
 
 def covariance_features(trials: np.ndarray) -> np.ndarray:
-    """Embed the channel covariance C of (n_trials, n_channels, n_times) trials.
+    """Return the log-Euclidean mean covariance of (n_trials, n_channels, n_times) trials.
 
-    Distances between the results are log-Euclidean, ‖log C₁ − log C₂‖_F, with each C scaled to
-    unit trace so that a file's units do not matter. The length is n_channels (n_channels + 1) / 2.
+    That is the mean of log C over the trials, with each channel covariance C scaled to a mean
+    eigenvalue of 1 so that a file's units do not matter. Distances between the results are
+    Frobenius distances. The length is n_channels (n_channels + 1) / 2.
     """
-    centred = _centre(trials)
-    covariance = np.sum(centred @ centred.transpose(0, 2, 1), axis=0)
-    values, vectors = np.linalg.eigh(covariance / (np.trace(covariance) or 1))
-    logarithm = (vectors * np.log(values + RIDGE / len(values))) @ vectors.T
-    rows, columns = np.triu_indices(len(values))
-    return logarithm[rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
+    logarithms = []
+    for trial in map(_centre, trials):
+        if trial.any():
+            values, vectors = np.linalg.eigh([trial @ trial.T])
+            logarithms.append(packed_matrices(np.log(values / values.mean() + RIDGE), vectors)[0])
+    n_channels = trials.shape[1]
+    return np.mean(logarithms or [np.zeros(n_channels * (n_channels + 1) // 2)], axis=0)
 
 
 def spectrum_features(

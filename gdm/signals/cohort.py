@@ -96,7 +96,7 @@ def write_cohort(
         subject, group = f"{number + 1:02}", list(GROUP_HZ)[number % len(GROUP_HZ)]
         groups.append(f"{subject},{group}")
         scores.append(f"{subject},{min(rng.normal(GROUP_SCORES[group], 0.03), 1):.2f}")
-        head = _group_head(group).perturbed(0.1, rng)
+        head = _group_head(group).perturbed(0.15, rng)
         for session in range(1, n_sessions + 1):
             labels = rng.permutation(np.repeat(np.arange(n_classes), n_trials))
             data = _simulate(head.perturbed(0.02, rng), electrodes, labels, rng)

@@ -18,6 +18,7 @@ RANK_TOLERANCE = 1e-8
 # Stretches of about this long are turned down to at most this multiple of the median power.
 BURST_SECONDS = 0.5
 BURST_POWER = 1.5
+BURST_ROUNDS = 4
 # The background's spatial covariance is estimated at frequencies this far apart.
 COVARIANCE_HZ = 8.0
 # Its level is a running median over this width, which narrower peaks do not raise.
@@ -73,10 +74,17 @@ def fit_whitener(segments: list[np.ndarray], sfreq: float, band: Band) -> Whiten
 
     Raises `InputError` if the segments are flat, or too short to hold a frequency in the band.
     """
-    to_sources, to_channels, unwhiten = _decorrelation(segments)
-    sources = [to_sources @ _centre(segment) for segment in segments]
-    power = np.concatenate([_running_power(x, sfreq) for x in sources])
-    limit = BURST_POWER * np.median(power[power > LEAST_POWER * power.mean()])
+    segments = [segment for segment in segments if np.ptp(segment, axis=1).any()]
+    if not segments:
+        raise InputError("Every channel is flat, so there is nothing to whiten.")
+    # A large artefact inflates the covariance that it is measured by, so both are found in turn.
+    excesses = [np.ones(1)] * len(segments)
+    for _ in range(BURST_ROUNDS):
+        to_sources, to_channels, unwhiten = _decorrelation(segments, excesses)
+        sources = [to_sources @ _centre(segment) for segment in segments]
+        power = np.concatenate([_running_power(x, sfreq) for x in sources])
+        limit = BURST_POWER * np.median(power[power > LEAST_POWER * power.mean()])
+        excesses = [_excess(x, sfreq, limit) for x in sources]
 
     frequencies = np.concatenate([_frequencies(x.shape[1], sfreq) for x in sources])
     inside = _in_band(frequencies, band)
@@ -96,16 +104,17 @@ def _centre(segment: np.ndarray) -> np.ndarray:
     return segment - segment.mean(axis=1, keepdims=True, dtype=np.float64)
 
 
-def _decorrelation(segments: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _decorrelation(
+    segments: list[np.ndarray], excesses: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return maps from channels to sources, on to whitened channels, and from those back.
 
     Of all whitenings, this one leaves each channel most like the electrode it came from.
     """
     covariance = np.zeros((len(segments[0]),) * 2)
-    for centred in map(_centre, segments):
-        covariance += centred @ centred.T
-    if not covariance.any():
-        raise InputError("Every channel is flat, so there is nothing to whiten.")
+    for segment, excess in zip(segments, excesses, strict=True):
+        limited = _centre(segment) / excess
+        covariance += limited @ limited.T
     covariance /= sum(segment.shape[1] for segment in segments)
     scales = np.sqrt(np.diag(covariance))
     scales[scales == 0] = scales.max()
@@ -120,9 +129,13 @@ def _running_power(sources: np.ndarray, sfreq: float) -> np.ndarray:
     return ndimage.uniform_filter1d(np.vecdot(sources, sources, axis=0), width)
 
 
+def _excess(sources: np.ndarray, sfreq: float, burst_limit: float) -> np.ndarray:
+    """Return the factor by which each sample is to be turned down."""
+    return np.sqrt(np.maximum(_running_power(sources, sfreq) / burst_limit, 1))
+
+
 def _spectra(sources: np.ndarray, sfreq: float, burst_limit: float) -> np.ndarray:
-    excess = np.maximum(_running_power(sources, sfreq) / burst_limit, 1)
-    return fft.dct(sources / np.sqrt(excess), norm="ortho")
+    return fft.dct(sources / _excess(sources, sfreq, burst_limit), norm="ortho")
 
 
 def _frequencies(n_times: int, sfreq: float) -> np.ndarray:
@@ -173,11 +186,3 @@ def _correct(
 def _around(centre: float, frequencies: np.ndarray) -> tuple[slice, np.ndarray]:
     near = slice(*np.searchsorted(frequencies, [centre - COVARIANCE_HZ, centre + COVARIANCE_HZ]))
     return near, 1 - np.abs(frequencies[near] - centre) / COVARIANCE_HZ
-
-
-def whiten(
-    segments: list[np.ndarray], sfreq: float, band: Band
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Fit and apply at once."""
-    whitener = fit_whitener(segments, sfreq, band)
-    return [whitener.apply(segment) for segment in segments], whitener.unwhiten
