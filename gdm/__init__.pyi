@@ -9,6 +9,7 @@ from .coding.registration import register as register
 from .coding.simultaneous import simultaneous_omp as simultaneous_omp
 from .errors import InputError as InputError
 from .errors import RunError as RunError
+from .learning.base import Learner as Learner
 from .learning.classifier import DictionaryClassifier as DictionaryClassifier
 from .learning.erspud import ERSpUD as ERSpUD
 from .learning.incoherent import IncoherentDL as IncoherentDL

@@ -52,27 +52,23 @@ class Correlator:
 class Overlaps:
     """⟨atom at s, other at s + lag⟩ for atoms of one length, at index lag + n_times − 1."""
 
-    def __init__(self, atoms: np.ndarray, others: np.ndarray | None = None) -> None:
+    def __init__(self, atoms: np.ndarray) -> None:
         self.n_times = atoms.shape[2]
         self.size = fft.next_fast_len(2 * self.n_times - 1, real=True)
         self.spectra = _spectra(atoms, self.size)
-        self.conjugates = (self.spectra if others is None else _spectra(others, self.size)).conj()
+        self.conjugates = self.spectra.conj()
 
     def rows(self, atoms: slice = slice(None)) -> np.ndarray:
-        """Return (n_chosen, n_others, 2 × n_times − 1)."""
+        """Return (n_chosen, n_atoms, 2 × n_times − 1)."""
         circular = _correlate(self.spectra[:, atoms], self.conjugates, self.size)
         earlier = circular[:, :, self.size - self.n_times + 1 :]
         return np.concatenate([earlier, circular[:, :, : self.n_times]], axis=2)
 
     def peaks(self) -> np.ndarray:
-        """Return the (n_atoms, n_others) largest absolute values over the lags."""
-        parts = _runs(self.spectra.shape[1], self.conjugates.shape[1] * self.size)
+        """Return the (n_atoms, n_atoms) largest absolute values over the lags."""
+        n_atoms = self.spectra.shape[1]
+        parts = _runs(n_atoms, n_atoms * self.size)
         return np.concatenate([np.abs(self.rows(part)).max(axis=2) for part in parts])
-
-
-def overlaps(atoms: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
-    """Return all rows of `Overlaps`."""
-    return Overlaps(atoms, others).rows()
 
 
 def _runs(count: int, values_each: int) -> list[slice]:

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba import extending
 
 from gdm.compiled import FAST_MATH, kernel
+
+intrinsic: Any = extending.intrinsic  # Its stubs count the typing context among the arguments.
 
 
 @kernel(fastmath=FAST_MATH, forceinline=True)
@@ -54,4 +56,4 @@ def find(values: np.ndarray, size: float) -> int:
     for i in range(len(values)):
         index = np.int32(i) if abs(values[i]) == size else last
         first = min(first, index)
-    return first
+    return int(first)

@@ -81,7 +81,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Make one pass over a batch of signals, weighing it against the batches before."""
         if hasattr(self, "atoms_"):
-            atoms = self.atoms_.astype(self.precision)
+            atoms: np.ndarray = self.atoms_.astype(self.precision)
             coder, scale = self._prepare(as_signals(X), atoms.shape, self.sparsity_, self.precision)
             progress, stream = replace(self._progress, memory={}), self._stream
         else:
@@ -201,7 +201,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return Fit(coder, atoms, *coder.encode(atoms, self.sparsity_)), scale
 
     def _keep(self, fit: Fit, progress: Progress, converged: bool, stream: Stream) -> None:
-        self.atoms_ = _published(fit.atoms)
+        self.atoms_: np.ndarray = _published(fit.atoms)
         self.usage_ = stream.weights / (stream.weights.sum() or 1)
         self.explained_ = 1 - fit.error
         self.history_ = np.array(progress.history)

@@ -16,12 +16,15 @@ from gdm.learning.state import Fit
 Moves = dict[int, np.ndarray]
 
 FEWEST_CHALLENGERS = 16
-# An atom is idle, or a duplicate, if its loss costs less than this share of the mean atom's energy.
-IDLE = 0.15
+# What the loss of an atom costs, as a share of the mean atom's energy, if it is worth challenging
+# and if it is idle or a duplicate.
+CHEAP, IDLE = 0.4, 0.15
 # A gamble gives up the cheapest atom if the challenger promises this share of its cost.
 BOLDNESS = 0.05
 # Atoms this similar may owe it to one of them holding a part of the other.
 TWINS = 0.75
+# A twin that grows back this similar to what it was is left alone.
+REGROWN = 0.9
 
 
 def propose_moves(fit: Fit, rng: np.random.Generator) -> Moves:
@@ -35,7 +38,7 @@ def ranked_moves(fit: Fit, rng: np.random.Generator, thorough: bool = True) -> I
         yield {}
         return
     similarity, victims, losses = cheapest_atoms(fit)
-    n_cheap = int(np.count_nonzero(losses < 0.4 * fit.atom_energy.mean()))
+    n_cheap = int(np.count_nonzero(losses < CHEAP * fit.atom_energy.mean()))
     recentred = fit.coder.recentring(fit.atoms, fit.code)
     if not (n_cheap or thorough):
         yield recentred
@@ -101,12 +104,12 @@ def _bets_on_challenger(
 
 def _fresh_twin(fit: Fit, similarity: np.ndarray, rng: np.random.Generator) -> Iterator[Moves]:
     """Grow each of the two most similar atoms again, from what is left unexplained without it."""
-    if similarity.max() < TWINS or len(fit.atoms) <= 1:
+    if similarity.max() < TWINS:
         return
     for twin in divmod(int(similarity.argmax()), len(similarity)):
         others = np.delete(fit.atoms, twin, axis=0)
         without = Fit(fit.coder, others, *fit.coder.encode(others, fit.code.atom.shape[1]))
         challengers = grow_challengers(without, FEWEST_CHALLENGERS, rng)
         for best in challengers.atoms[np.argsort(-challengers.gains.sum(axis=1))[:1]]:
-            if fit.coder.similarity(np.array([fit.atoms[twin], best]))[0, 1] < 0.9:
+            if fit.coder.similarity(np.array([fit.atoms[twin], best]))[0, 1] < REGROWN:
                 yield {twin: best}

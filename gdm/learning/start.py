@@ -22,24 +22,19 @@ def starting_atoms(
     if (coder.lengths > coder.atom_shape[1]).any():
         drawn = starting_windows(coder.signals, n_atoms, coder.atom_shape[1])
     else:
-        order = rng.permutation(np.flatnonzero(coder.energy))
-        signals = np.asarray(coder.signals)
-        if select and len(order) > n_atoms:
-            sample = order[: SIGNALS_PER_ATOM * n_atoms]
-            candidates = unit_atoms(signals[order[: CANDIDATES_PER_ATOM * n_atoms]])
-            drawn = _select(
-                signals[sample] if len(sample) < len(order) else signals, candidates, n_atoms
-            )
-        else:
-            drawn = signals[order[:n_atoms]]
+        signals, order = np.asarray(coder.signals), rng.permutation(np.flatnonzero(coder.energy))
+        select = select and len(order) > n_atoms
+        drawn = _select(signals, order, n_atoms) if select else signals[order[:n_atoms]]
     drawn = drawn[drawn.any(axis=(1, 2))]
     noise = rng.standard_normal((n_atoms - len(drawn), *coder.atom_shape))
     return unit_atoms(np.concatenate([drawn, noise], dtype=coder.dtype))
 
 
-def _select(signals: np.ndarray, candidates: np.ndarray, n_atoms: int) -> np.ndarray:
+def _select(signals: np.ndarray, order: np.ndarray, n_atoms: int) -> np.ndarray:
     """Average each candidate over the signals that prefer it, then drop the duplicates."""
-    coder = PlainCoder(signals)
+    candidates = unit_atoms(signals[order[: CANDIDATES_PER_ATOM * n_atoms]])
+    n_judges = SIGNALS_PER_ATOM * n_atoms
+    coder = PlainCoder(signals[order[:n_judges]] if len(order) > n_judges else signals)
     code = coder.encode(candidates, 1)[0]
     products, sums = coder.statistics(code, len(candidates))
     centres = unit_atoms(sums.reshape(candidates.shape), candidates)
