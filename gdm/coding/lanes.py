@@ -11,18 +11,20 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from gdm.compiled import kernel
 
 WIDTH = 16
+# numba's stubs count the typing context among an intrinsic's arguments, which callers never pass.
+intrinsic: Any = extending.intrinsic
 
 
 def to_lanes(items: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """Rearrange (n, ...) as (groups, ..., WIDTH), filling the last group with zeros."""
-    padded = np.zeros((-(-len(items) // WIDTH) * WIDTH, *items.shape[1:]), dtype)
+    padded: np.ndarray = np.zeros((-(-len(items) // WIDTH) * WIDTH, *items.shape[1:]), dtype)
     padded[: len(items)] = items
     return np.ascontiguousarray(np.moveaxis(padded.reshape(-1, WIDTH, *items.shape[1:]), 1, -1))
 

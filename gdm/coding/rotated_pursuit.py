@@ -37,7 +37,7 @@ class RotatedPursuit:
         self.signals, self.last_shift, self.reflections = signals, last_shift, reflections
         self.forbidden = np.zeros(len(atoms), np.int64) if forbidden is None else forbidden
         self.terms = Terms.empty(len(signals), sparsity, atoms.shape[1])
-        self.work = Work.empty(sparsity, *atoms.shape[1:], _noise(atoms.shape[1]))
+        self.work = Work.empty(sparsity, atoms.shape[1], atoms.shape[2], _noise(atoms.shape[1]))
         self.residual = signals.copy()
         self.n_terms = 0
         self._adopt(atoms)

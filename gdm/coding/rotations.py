@@ -8,7 +8,7 @@ import numpy as np
 
 from gdm.arrays import Items
 from gdm.coding.code import UNUSED, Code
-from gdm.coding.coder import Patches
+from gdm.coding.coder import Patches, split_norms
 from gdm.coding.lanes import WIDTH, from_lanes, to_lanes
 from gdm.coding.rotated_pursuit import RotatedPursuit
 from gdm.coding.shifts import ShiftCoder
@@ -134,5 +134,7 @@ def _unit_signals(signals: Items, longest: int) -> tuple[np.ndarray, np.ndarray]
     """Return the signals as one array, padded with zeros and scaled to unit norm, and the norms."""
     if isinstance(signals, list):
         signals = np.array([np.pad(s, [(0, 0), (0, longest - s.shape[1])]) for s in signals])
-    norms = np.sqrt(np.einsum("ict,ict->i", signals, signals, dtype=np.float64))
-    return signals / np.where(norms > 0, norms, 1)[:, None, None], norms
+    units, norms = np.zeros(signals.shape, np.float32), np.zeros(len(signals))
+    if (heard := signals.any(axis=(1, 2))).any():
+        units[heard], norms[heard] = split_norms(signals[heard])
+    return units, norms

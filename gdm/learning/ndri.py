@@ -8,8 +8,8 @@ import numpy as np
 from gdm.arrays import Items
 from gdm.coding.coder import Coder, unit_atoms
 from gdm.coding.rotations import RotatedCoder
-from gdm.errors import InputError
 from gdm.learning.base import Callback, Learner
+from gdm.learning.checks import check_flag
 from gdm.learning.gram_start import gram_atoms
 from gdm.learning.rotation_chain import Chain, term_stages
 from gdm.learning.state import Fit, Progress
@@ -37,8 +37,8 @@ class NDRIDLA(Learner):
     atom along Σ w · a · Rᵀ · residual, where a signal's weight w falls with its relative error.
 
     `history_` follows a working code, which has fewer terms than `sparsity` in early passes, and
-    throughout if that many rotations could fit anything. `explained_` and `usage_` come from
-    `encode`. Parameters and attributes are those of `Learner`, and:
+    throughout if that many rotations could fit anything. After `fit`, its last value, `explained_`
+    and `usage_` come from `encode`. Parameters and attributes are those of `Learner`, and:
 
     Args:
         reflections: Let rotations mirror atoms. False keeps every determinant at +1.
@@ -59,8 +59,7 @@ class NDRIDLA(Learner):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         for name in ("reflections", "gram_start", "sample_rotations"):
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+            check_flag(name, getattr(self, name))
 
     def _coder(self, signals: Items, atom_length: int) -> Coder:
         return RotatedCoder(signals, atom_length, self.reflections)
@@ -77,7 +76,10 @@ class NDRIDLA(Learner):
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:
         fit, converged = super()._learn(coder, progress, callback)
-        return super()._encode(coder, fit.atoms, progress), converged
+        fit = super()._encode(coder, fit.atoms, progress)
+        if progress.history:
+            progress.history[-1] = fit.error
+        return fit, converged
 
     def _encode(self, coder: Coder, atoms: np.ndarray, progress: Progress) -> Fit:
         assert isinstance(coder, RotatedCoder)
