@@ -16,7 +16,10 @@ from gdm.learning.base import Callback, Learner
 from gdm.learning.loop import iterate
 from gdm.learning.state import Fit, Progress
 
-L1_STEPS, ROUNDING_STEPS = 60, 40
+L1_STEPS = 60
+# Thresholds, against a row's typical entry, that round every candidate and then the chosen ones.
+# They must fall more slowly than the error, which shrinks by about the row's density each step.
+ROUGH, FINE = np.geomspace(0.5, 1e-3, 16), np.geomspace(1e-2, 1e-9, 120)
 # Passes in a row that must find nothing sparser before the search ends.
 PATIENCE = 3
 # Rows are sought in at most this many signals for each n ln n, far more than recovery needs.
@@ -57,7 +60,8 @@ class ERSpUD(Learner):
         rows, density = _sparsest_basis(white, candidates)
         memory["stale"] = 0 if density < memory["best"] - 1e-3 else memory["stale"] + 1
         memory["best"], progress.hold = min(density, memory["best"]), memory["stale"] < PATIENCE
-        return _in_order(unit_atoms(np.linalg.inv(rows).T @ colour), fit.atoms)
+        dual = np.linalg.inv(_rounded(white, rows, FINE)).T
+        return _in_order(unit_atoms(dual @ colour), fit.atoms)
 
     def _coder(self, signals: Items, atom_length: int) -> Coder:
         return _BasisCoder(np.asarray(signals))
@@ -125,14 +129,14 @@ def _least_l1(white: np.ndarray, constraints: np.ndarray) -> np.ndarray:
         dual = np.clip(shifted, -shrink, shrink)
         w = (shifted - 2 * dual) @ single
         w += r * (1 - np.vecdot(r, w))[:, None]
-    return _rounded(white, unit_atoms(w.astype(np.float64)))
+    return _rounded(white, unit_atoms(w.astype(np.float64)), ROUGH)
 
 
-def _rounded(white: np.ndarray, w: np.ndarray) -> np.ndarray:
+def _rounded(white: np.ndarray, w: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     """Make nearly sparse rows exactly so, by zeroing ever smaller entries and projecting back."""
-    for step in range(ROUNDING_STEPS):
+    for threshold in thresholds / np.sqrt(len(white)):
         rows = w @ white.T
-        rows *= np.abs(rows) > 0.5 * 0.65**step / np.sqrt(len(white))
+        rows *= np.abs(rows) > threshold
         w = unit_atoms(rows @ white, w)
     return w
 

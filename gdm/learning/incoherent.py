@@ -57,8 +57,8 @@ class IncoherentDL(MDLA):
             raise InputError(f"max_coherence must be from 0 to 1, not {bound!r}.")
         if bound < (least := welch_bound(self.n_atoms, dim)) - PACKING_ERROR:
             raise InputError(
-                f"max_coherence is {bound}, but {self.n_atoms} atoms in {dim} dimensions have at "
-                f"least {least:.4g}, the Welch bound."
+                f"max_coherence is {bound}, but {self.n_atoms} atoms in {dim} dimensions "
+                f"(n_features = {dim}) have at least {least:.4g}, the Welch bound."
             )
         return coder, scale, progress
 

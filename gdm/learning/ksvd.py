@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from gdm.coding.vectors import add_scaled
+from gdm.coding.vectors import copy
 from gdm.compiled import FAST_MATH, kernel
 from gdm.learning import checks
 from gdm.learning.base import Learner
@@ -55,20 +55,27 @@ def _sweep(
     weights: np.ndarray,
     most_steps: int,
 ) -> None:
-    """Update atoms, residual and weights in place. Atom k has terms bounds[k] to bounds[k + 1]."""
-    total = np.empty(atoms.shape[1], atoms.dtype)
-    for k, atom in enumerate(atoms):
-        terms = range(bounds[k], bounds[k + 1])
-        for term in terms:
-            add_scaled(residual[users[term]], atom, weights[term])
-        for _ in range(most_steps):
+    """Update atoms and residual in place. Atom k has the terms from bounds[k] to bounds[k + 1].
+
+    Without atom k, a row would leave its residual + weight × atom. That sum is never formed.
+    """
+    old, total = np.empty(atoms.shape[1], atoms.dtype), np.empty(atoms.shape[1], atoms.dtype)
+    for k in range(len(atoms)):
+        atom, terms, own = atoms[k], range(bounds[k], bounds[k + 1]), atoms.dtype.type(1)
+        copy(old, atom)
+        for step in range(most_steps):
             total[:] = 0
             for term in terms:
-                add_scaled(total, residual[users[term]], weights[term])
-            change = normalise_into(atom, total)
-            for term in terms:
-                weights[term] = inner(residual[users[term]], atom)
-            if change < SETTLED:
+                row, weight = residual[users[term]], weights[term]
+                refitted = inner(row, atom) + weight * own if step else weight
+                for t in range(len(row)):
+                    total[t] += refitted * (row[t] + weight * old[t])
+            move = normalise_into(atom, total)
+            own = inner(old, atom)
+            if move < SETTLED:
                 break
         for term in terms:
-            add_scaled(residual[users[term]], atom, -weights[term])
+            row, weight = residual[users[term]], weights[term]
+            refitted = inner(row, atom) + weight * own
+            for t in range(len(row)):
+                row[t] += weight * old[t] - refitted * atom[t]

@@ -1,8 +1,7 @@
 """Dictionary learning by l1 minimisation."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
-from typing import ClassVar
 
 import numpy as np
 
@@ -12,18 +11,18 @@ from gdm.coding.lasso import solve_lasso
 from gdm.coding.pursuit import BLOCK_SIGNALS, PlainCoder
 from gdm.errors import InputError
 from gdm.learning.base import Callback
-from gdm.learning.mdla import MDLA
+from gdm.learning.online import OnlineDL
 from gdm.learning.state import Fit, Progress
 
 
 @dataclass(eq=False, repr=False)
-class L1DL(MDLA):
+class L1DL(OnlineDL):
     """Learn atoms by l1 minimisation: Σᵢ ½‖Yᵢ − Σₖ aᵢₖ Uₖ‖² + λ Σᵢₖ |aᵢₖ| over unit atoms.
 
-    Each pass solves every signal's lasso from its last solution, with room for 4 `sparsity` + 8
-    terms, then takes `MDLA`'s gradient step. The lasso shrinks its coefficients, so `encode`,
-    `score`, `explained_` and the last entry of `history_` use a pursuit of `sparsity` terms.
-    Parameters and attributes are those of `MDLA`, without shifts, and:
+    As `OnlineDL`, but signals are coded by the lasso, each from its last solution and with room for
+    2 `sparsity` + 4 terms. The lasso shrinks its coefficients, so `encode`, `score`, `explained_`
+    and the last entry of `history_` use OMP with `sparsity` terms. Parameters and attributes are
+    those of `OnlineDL`, and:
 
     Args:
         penalty: λ, between 0 and 1, as a share of the median signal's largest correlation with the
@@ -31,29 +30,25 @@ class L1DL(MDLA):
     """
 
     _: KW_ONLY
-    penalty: float = 0.2
-
-    shifts: ClassVar[bool] = False
+    penalty: float = 0.15
 
     def _encode(self, coder: Coder, atoms: np.ndarray, progress: Progress) -> Fit:
         assert isinstance(coder, PlainCoder)
         rows, memory = atoms.reshape(len(atoms), -1), progress.memory
         if memory.get("coder") is not coder:
-            peaks = np.abs(coder.encode(atoms, 1)[0].coefficient)[coder.energy > 0]
-            width = min(4 * progress.sparsity + 8, len(rows), rows.shape[1] + 1)
+            used = np.flatnonzero(coder.energy)
+            peaks = np.abs(coder.rows[used[:: len(used) // 128 + 1]] @ rows.T).max(axis=1)
+            width = min(2 * progress.sparsity + 4, len(rows), rows.shape[1] + 1)
             empty = Code.empty(coder.lengths, width, coder.dtype)
-            memory.update(coder=coder, code=empty, weight=self.penalty * float(np.median(peaks)))
-        last, weight = memory["code"], memory["weight"]
-        code = replace(last, atom=last.atom.copy(), coefficient=last.coefficient.copy())
-        gram, explained = rows @ rows.T, np.empty(len(coder.rows))
-        for start in range(0, len(explained), BLOCK_SIGNALS):
-            block = slice(start, start + BLOCK_SIGNALS)
-            guess = code.atom[block], code.coefficient[block]
-            explained[block] = solve_lasso(coder.rows[block] @ rows.T, gram, weight, *guess)
-        memory["code"] = code
-        return Fit(
-            coder, atoms, code, explained, 2 * weight * np.abs(code.coefficient).sum(dtype=float)
-        )
+            memory.update(coder=coder, guess=empty, weight=self.penalty * float(np.median(peaks)))
+        code, explained = _lasso(coder, atoms, np.arange(len(coder.rows)), progress)
+        l1_norm = float(np.abs(code.coefficient).sum(dtype=np.float64))
+        return Fit(coder, atoms, code, explained, 2 * memory["weight"] * l1_norm)
+
+    def _encode_batch(
+        self, coder: PlainCoder, atoms: np.ndarray, batch: np.ndarray, progress: Progress
+    ) -> Code:
+        return _lasso(coder, atoms, batch, progress)[0]
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:
         fit, converged = super()._learn(coder, progress, callback)
@@ -66,3 +61,19 @@ class L1DL(MDLA):
         super()._check_parameters()
         if not isinstance(self.penalty, Real) or not 0 < float(self.penalty) < 1:
             raise InputError(f"penalty must be between 0 and 1, not {self.penalty!r}.")
+
+
+def _lasso(
+    coder: PlainCoder, atoms: np.ndarray, batch: np.ndarray, progress: Progress
+) -> tuple[Code, np.ndarray]:
+    """Code the training signals `batch`, which `coder` holds, and remember the result."""
+    guess, weight = progress.memory["guess"], progress.memory["weight"]
+    atom, coefficient = guess.atom.take(batch, axis=0), guess.coefficient.take(batch, axis=0)
+    rows = atoms.reshape(len(atoms), -1)
+    gram, explained = rows @ rows.T, np.empty(len(batch))
+    for start in range(0, len(batch), BLOCK_SIGNALS):
+        block = slice(start, start + BLOCK_SIGNALS)
+        correlations = coder.rows[block] @ rows.T
+        explained[block] = solve_lasso(correlations, gram, weight, atom[block], coefficient[block])
+    guess.atom[batch], guess.coefficient[batch] = atom, coefficient
+    return Code(atom, guess.shift[: len(batch)], coefficient, coder.lengths), explained

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from gdm.coding.code import Code
 from gdm.coding.encode import check_count
 from gdm.coding.pursuit import PlainCoder
 from gdm.coding.vectors import add_scaled, copy
@@ -16,6 +17,8 @@ from gdm.learning.state import Fit, Progress
 # Batch t keeps (1 − 1/t) to this power of the statistics before it, which saw worse atoms.
 FORGETTING = 2
 TERMS_PER_ATOM, LEAST_BATCH = 8, 256
+# After a pass that gains less than this share, small batches would add more noise than progress.
+SLOW_GAIN = 0.01
 
 
 @dataclass(eq=False, repr=False)
@@ -27,7 +30,8 @@ class OnlineDL(Learner):
     arrive. Parameters and attributes are those of `Learner`, without shifts, and:
 
     Args:
-        batch_size: Signals in a batch. None gives each atom about 8 terms, from at least 256.
+        batch_size: Signals in a batch. None gives each atom about 8 terms, from at least 256,
+            and takes all signals as one batch once a pass gains less than 1%.
     """
 
     _: KW_ONLY
@@ -39,18 +43,32 @@ class OnlineDL(Learner):
         assert isinstance(fit.coder, PlainCoder)
         atoms, signals = fit.atoms.copy(), np.asarray(fit.coder.signals)
         rows = atoms.reshape(len(atoms), -1)
-        size = self.batch_size or max(TERMS_PER_ATOM * len(rows) // progress.sparsity, LEAST_BATCH)
-        batches = np.array_split(progress.rng.permutation(len(signals)), -(-len(signals) // size))
+        batches = self._batches(fit, progress)
         # The loop has just coded every signal, which stands for all batches before this pass.
         products, sums = fit.coder.statistics(fit.code, len(atoms))
         _descend_by_blocks(rows, products, sums)
         for count, batch in enumerate(batches, 2):
             coder = PlainCoder(signals[batch])
-            new = coder.statistics(coder.encode(atoms, progress.sparsity)[0], len(atoms))
+            new = coder.statistics(self._encode_batch(coder, atoms, batch, progress), len(atoms))
             kept = (1 - 1 / count) ** FORGETTING if count > 2 else 1 / len(batches)
             products, sums = kept * products + new[0], kept * sums + new[1]
             _descend_by_blocks(rows, products, sums)
         return atoms
+
+    def _batches(self, fit: Fit, progress: Progress) -> list[np.ndarray]:
+        count, last = len(fit.code.atom), progress.memory.get("objective", np.inf)
+        progress.memory["objective"] = fit.objective
+        if self.batch_size is None and fit.objective > (1 - SLOW_GAIN) * last:
+            return []
+        size = max(TERMS_PER_ATOM * len(fit.atoms) // progress.sparsity, LEAST_BATCH)
+        n_batches = -(-count // (self.batch_size or size))
+        return np.array_split(progress.rng.permutation(count), n_batches)
+
+    def _encode_batch(
+        self, coder: PlainCoder, atoms: np.ndarray, batch: np.ndarray, progress: Progress
+    ) -> Code:
+        """Code the training signals at indices `batch`, which `coder` holds."""
+        return coder.encode(atoms, progress.sparsity)[0]
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

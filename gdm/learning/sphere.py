@@ -17,8 +17,8 @@ def inner(a: np.ndarray, b: np.ndarray) -> float:
 def normalise_into(atom: np.ndarray, direction: np.ndarray) -> float:
     """Set `atom` to the unit vector along `direction`, if any; return its squared move."""
     energy = move = 0.0
-    for value in direction:
-        energy += np.float64(value) ** 2
+    for i in range(len(atom)):
+        energy += np.float64(direction[i]) ** 2
     for i in range(len(atom) if energy > 0 else 0):
         new = direction[i] / np.sqrt(energy)
         move += (new - atom[i]) ** 2
