@@ -32,7 +32,7 @@ def compare(letters: list[np.ndarray]) -> dict[str, tuple[np.ndarray, float]]:
     """Learn on every other letter. Return each learner's atoms and its error on the rest."""
     learners = {
         "M-DLA": gdm.MDLA(N_ATOMS, SPARSITY, ATOM_LENGTH, random_state=0),
-        # A rotation gives each term a second number, so this row has as many numbers to fit with.
+        # An angle is a second real number in each term. This has as many, and more free picks.
         "M-DLA, twice the terms": gdm.MDLA(N_ATOMS, 2 * SPARSITY, ATOM_LENGTH, random_state=0),
         "nDRI-DLA": gdm.NDRIDLA(N_ATOMS, SPARSITY, ATOM_LENGTH, reflections=False, random_state=0),
     }
