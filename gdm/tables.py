@@ -153,7 +153,7 @@ def _find_header(text: str, required: list[Spellings], location: str) -> tuple[s
                 candidates.append((len(names - {""}) == 1, number, delimiter))
     if not candidates:
         wanted = " and ".join(f"'{spellings[0]}'" for spellings in required)
-        raise InputError(f"{location} has no header line with a column named {wanted}")
+        raise InputError(f"{location} has no header line that names {wanted}")
     _, number, delimiter = min(candidates, key=lambda candidate: candidate[:2])
     return delimiter, number
 

@@ -39,14 +39,14 @@ def read_variables(path: Path) -> dict[str, Any]:
     except MemoryError:
         raise
     except Exception as error:  # A damaged file can raise nearly anything.
-        reason = "it is no plain array of numbers" if "pickle" in str(error) else error
+        reason = "it is damaged, or holds Python objects" if "pickle" in str(error) else error
         raise InputError(f"cannot read {path}: {reason}") from error
 
 
 def _read_numpy(path: Path) -> dict[str, Any]:
     loaded = np.load(path, mmap_mode="r", allow_pickle=False)
     if isinstance(loaded, np.ndarray):
-        return {"data": loaded}
+        return {"data": np.asarray(loaded)}
     with loaded:
         return dict(loaded)
 
@@ -142,11 +142,13 @@ def read_recording(path: Path, recordings: Recordings) -> Recording:
     start = float(np.squeeze(variables.get("tmin", 0)))
     recording = Recording(info, trials=trials, trial_start=start, is_array=True)
     key = None if recordings.labels else recordings.labels_key or _find(variables, _LABELS)
-    labels = as_labels(variables[choose(variables, key, (), path)]) if key else None
-    if labels is not None and len(labels) != len(trials):
-        raise InputError(f"it has {len(trials)} trials, but '{key}' has {len(labels)} labels")
-    spellings = [labels, *([as_labels(variables["codes"])] if "codes" in variables else [])]
-    recording.trial_labels = list(zip(*spellings, strict=True)) if labels else [()] * len(trials)  # type: ignore[arg-type]
+    recording.trial_labels = [()] * len(trials)
+    if key:
+        names = [choose(variables, key, (), path), *variables.keys() & {"codes"}]
+        spellings = [as_labels(variables[name]) for name in names]
+        if (count := len(spellings[0])) != len(trials):
+            raise InputError(f"it has {len(trials)} trials, but '{key}' has {count} labels")
+        recording.trial_labels = list(zip(*spellings, strict=True))
     return recording
 
 
@@ -173,9 +175,9 @@ def _info(variables: dict[str, Any], n_channels: int, sfreq: float | None) -> An
         name = _find(variables, _RATES)
         sfreq = float(np.squeeze(variables[name])) if name else 1.0
     own = {
-        name: value
+        name: variables[name]
         for name in ("channels", "types", "bad", "positions")
-        if np.ndim(value := variables.get(name)) and len(value) == n_channels  # type: ignore[arg-type]
+        if np.shape(variables.get(name, 0))[:1] == (n_channels,)
     }
     names = as_labels(own.get("channels", np.arange(1, n_channels + 1)))
     info = mne.create_info(names, sfreq, as_labels(own.get("types", ["misc"] * n_channels)))

@@ -38,7 +38,7 @@ def list_files(root: str, folders: Folders) -> list[RecordingFile]:
     return [
         RecordingFile(
             location,
-            {"task": "", "run": "", "acquisition": ""}
+            {"task": "", "run": "", "acquisition": "", "datatype": location.split("/")[-2]}
             | {_FIELDS[key]: value for key, value in _entities(location).items() if key in _FIELDS},
             companions=tuple(_sidecars(location, root, folders)),
             bids_root=root,

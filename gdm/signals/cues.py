@@ -30,6 +30,7 @@ def find_cues(
 ) -> list[Cue]:
     """Return the cues in order of time, with the reason for dropping those that events rule out."""
     names = class_events(recordings, fields)
+    _check_letter_case(recording, recordings)
     if recording.raw is None:
         if recordings.fixed_windows:
             raise InputError("it is cut into trials already, so fixed_windows does not apply")
@@ -63,6 +64,19 @@ def class_events(recordings: Recordings, fields: dict[str, str]) -> dict[str, li
             whole = any("event" not in rule for rule in own)
             names[label] = None if whole else [name for rule in own for name in rule["event"]]
     return names
+
+
+def _check_letter_case(recording: Recording, recordings: Recordings) -> None:
+    """A cue typed as 'Left' among 'left' would go missing, and yet 'A' and 'a' can be two cues."""
+    rules = [rule for own in recordings.classes.values() for rule in own]
+    named = [str(name) for rule in rules for name in rule.get("event", [])]
+    folded = {name.casefold(): name for name in named}
+    for text in sorted(set(recording.event_texts())):
+        if text.casefold() in folded and not events.has_name((text,), named):
+            raise InputError(
+                f"it has the event '{text}', and the classes name '{folded[text.casefold()]}'. "
+                "List both spellings in the class, or give each a class of its own"
+            )
 
 
 def _own(texts: tuple[str, ...], fields: dict[str, str]) -> str:

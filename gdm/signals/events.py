@@ -1,6 +1,7 @@
 """What an event's text means."""
 
 import re
+import unicodedata
 from functools import cache
 
 from gdm.signals.recording import Event
@@ -35,7 +36,7 @@ def has_name(texts: tuple[str, ...], names: list) -> bool:
 @cache
 def canonical(text: str) -> str:
     """Return the text with single spaces, and a whole number without its decimals."""
-    return re.sub(r"^(-?\d+)\.0*$", r"\1", " ".join(text.split()))
+    return re.sub(r"^(-?\d+)\.0*$", r"\1", " ".join(unicodedata.normalize("NFC", text).split()))
 
 
 @cache

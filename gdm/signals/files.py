@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from gdm import locations
 from gdm.signals.folders import Folders, split, split_suffix
@@ -43,7 +44,9 @@ def is_selected(fields: dict[str, str], recordings: Recordings) -> bool:
 
 
 def _equal(value: int | str, text: str) -> bool:
-    return text == value if isinstance(value, str) else bool(re.fullmatch(f"0*{value}", text))
+    if isinstance(value, str):  # macOS stores an accent apart from its letter.
+        return normalize("NFC", text) == normalize("NFC", value)
+    return bool(re.fullmatch(f"0*{value}", text))
 
 
 def find_companions(location: str, folders: Folders) -> list[str]:

@@ -1,7 +1,6 @@
 """Open a recording of any format, with its events and tidied channels."""
 
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +11,10 @@ import pymatreader
 
 from gdm import locations
 from gdm.errors import InputError, RunError
-from gdm.signals import arrays, bids, channels, edf, event_sources, events
+from gdm.signals import arrays, edf
+from gdm.signals.completion import complete
 from gdm.signals.files import RecordingFile, brainvision_names
 from gdm.signals.folders import split_suffix
-from gdm.signals.labels import apply_labels
-from gdm.signals.positions import read_positions, standard_spellings
 from gdm.signals.recording import Recording
 from gdm.signals.settings import Preprocess, Recordings
 
@@ -41,7 +39,7 @@ def open_recording(
             recording = _read(paths[file.location], recordings)
             _check_whole(recording, paths[file.location], recordings, caught)
             _check_inputs(recording, paths)
-            _describe(recording, file, paths, recordings, preprocess)
+            complete(recording, file, paths, recordings, preprocess)
             lost = [str(w.message) for w in caught if str(w.message).startswith("Omitted")]
             recording.notes += dict.fromkeys(lost)
             yield recording
@@ -125,65 +123,3 @@ def _check_inputs(recording: Recording, paths: dict[str, Path]) -> None:
     for read in recording.raw.filenames if recording.raw is not None else ():
         if read is not None and read.resolve() not in listed:
             raise InputError(f"its samples are in {read.name}, which must be named after it")
-
-
-def _describe(
-    recording: Recording,
-    file: RecordingFile,
-    paths: dict[str, Path],
-    recordings: Recordings,
-    preprocess: Preprocess,
-) -> None:
-    """Fill in channels and events, from the file and from those that go with it."""
-    side_files = {side: paths[location] for side, location in file.side_files.items()}
-    recording.types = recording.info.get_channel_types()
-    if recording.raw is not None:
-        recording.events = event_sources.from_annotations(recording.raw)
-    if file.bids_root and recording.raw is not None:
-        _take_from_bids(recording, bids.read_described(file, paths))
-    _name_channels(recording, recordings, preprocess)
-    if "electrodes" in side_files:
-        recording.positions = read_positions(side_files["electrodes"])
-    if recording.raw is not None and "events" in side_files:
-        own = [event for event in recording.events if events.is_warning(event, preprocess)]
-        recording.events = own + event_sources.read_event_file(side_files["events"], recording.raw)
-    elif recording.raw is not None:
-        recording.events += event_sources.from_trigger(recording, recordings.trigger)
-    recording.events.sort()
-    if "labels" in side_files:
-        apply_labels(recording, side_files["labels"], recordings)
-
-
-def _take_from_bids(recording: Recording, described: mne.io.BaseRaw) -> None:
-    info, scale = recording.info, recording.sfreq / described.info["sfreq"]
-    types = dict(zip(described.ch_names, described.get_channel_types(), strict=True))
-    recording.types = [types[name] for name in info.ch_names]
-    info["bads"] = [name for name in described.info["bads"] if name in info.ch_names]
-    places = {channel["ch_name"]: channel["loc"] for channel in described.info["chs"]}
-    for channel in info["chs"]:
-        channel["loc"][:] = places[channel["ch_name"]]
-    gaps = [event for event in recording.events if events.is_bad(event) or events.is_break(event)]
-    recording.events = gaps + [
-        event._replace(sample=round(event.sample * scale), duration=round(event.duration * scale))
-        for event in event_sources.from_annotations(described)
-    ]
-
-
-def _name_channels(recording: Recording, recordings: Recordings, preprocess: Preprocess) -> None:
-    rename = {channels.key(old): new for old, new in preprocess.rename.items()}
-    names = [rename.get(channels.key(name), name) for name in recording.info.ch_names]
-    recording.types = [
-        channels.type_by_name(name) if kind == "eeg" else kind
-        for name, kind in zip(names, recording.types, strict=True)
-    ]
-    if given := recordings.channel_names:
-        signals = [i for i, kind in enumerate(recording.types) if kind == "eeg"]
-        named = range(len(names)) if recording.is_array or len(given) == len(names) else signals
-        if len(given) != len(named):
-            raise InputError(f"it has {len(named)} channels, and channel_names has {len(given)}")
-        for index, name in zip(named, given, strict=True):
-            names[index] = name
-    spelling = standard_spellings() if "eeg" in recording.types else {}
-    recording.names = [spelling.get(channels.key(name), channels.tidy(name)) for name in names]
-    if twice := [key for key, n in Counter(map(channels.key, names)).items() if n > 1]:
-        raise InputError(f"two channels are both '{twice[0]}'; name them with channel_names")

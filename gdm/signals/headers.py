@@ -45,7 +45,6 @@ def describe(recording: Recording) -> dict[str, Any]:
     """Return what can be said of a file without knowing the study's classes."""
     raw = recording.raw
     n_times = min(t.shape[1] for t in recording.trials) if raw is None else int(raw.n_times)
-    texts = [e.text for e in recording.events] + [t[0] for t in recording.trial_labels if t]
     return {
         "channels": [list(pair) for pair in zip(recording.names, recording.types, strict=True)],
         "bads": recording.bads,
@@ -53,7 +52,7 @@ def describe(recording: Recording) -> dict[str, Any]:
         "sfreq": recording.sfreq,
         "seconds": n_times / recording.sfreq,
         "trial_start": float(recording.trial_start),
-        "events": dict(Counter(texts)),
+        "events": dict(Counter(recording.event_texts())),
         "fingerprint": recording.fingerprint(),
     }
 

@@ -1,6 +1,8 @@
 """A table that lists the recordings, in place of a file pattern."""
 
+from collections import Counter
 from pathlib import Path
+from unicodedata import normalize
 
 from gdm import locations, tables
 from gdm.errors import InputError
@@ -19,7 +21,9 @@ def read_manifest(location: str, folders: Folders) -> list[RecordingFile]:
     """Return one file a row. Paths are relative to the manifest."""
     table = tables.read_table(location, _COLUMNS, [_COLUMNS["file"], tables.SUBJECT])
     fields = {
-        name: table.filled(name) if name in _COLUMNS else _with_decimal_points(cells)
+        name: _one_spelling(
+            table, name, _with_decimal_points(cells) if name not in _COLUMNS else table.filled(name)
+        )
         for name, cells in table.columns.items()
         if name not in ("file", *SIDE_FILES)
     }
@@ -47,6 +51,19 @@ def _beside(manifest: str, path: str) -> str:
     # Only ~/ is the home folder; ~draft.edf is a file here.
     is_whole = locations.is_remote(path) or path.startswith("~/")
     return locations.resolve(path if is_whole else str(Path(folder, path)), "/")
+
+
+def _one_spelling(table: tables.Table, column: str, cells: list[str]) -> list[str]:
+    """Give 'Pre' among 'pre' the commoner spelling. Two such subjects may be two people."""
+    cells = [normalize("NFC", cell) for cell in cells]
+    usual = {cell.casefold(): cell for cell, _ in reversed(Counter(sorted(cells)).most_common())}
+    for row, cell in enumerate(cells):
+        if column == "subject" and cell != usual[cell.casefold()]:
+            raise InputError(
+                f"{table.place(row)}: the subjects '{cell}' and '{usual[cell.casefold()]}' differ "
+                "only in letter case; spell them alike, or further apart"
+            )
+    return [usual[cell.casefold()] for cell in cells]
 
 
 def _with_decimal_points(cells: list[str]) -> list[str]:

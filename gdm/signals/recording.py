@@ -45,6 +45,9 @@ class Recording:
         pairs = zip(self.names, self.info.ch_names, strict=True)
         return [name for name, original in pairs if original in self.info["bads"]]
 
+    def event_texts(self) -> list[str]:
+        return [event.text for event in self.events] + [own[0] for own in self.trial_labels if own]
+
     def fingerprint(self) -> str:
         """Hash a few stretches of the samples, so that a copy with another header is found too."""
         digest, raw = hashlib.sha256(), self.raw
@@ -54,5 +57,5 @@ class Recording:
             starts = np.linspace(0, raw.n_times, 4, endpoint=False).astype(int)
             samples = [raw.get_data(start=s, stop=min(s + 1024, raw.n_times)) for s in starts]
         for sample in samples:
-            digest.update(np.ascontiguousarray(sample, np.float32))
+            digest.update(sample.astype(np.float32).tobytes())
         return digest.hexdigest()[:32]

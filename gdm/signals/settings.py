@@ -60,6 +60,8 @@ ClassRules = Annotated[list[ClassRule], BeforeValidator(_listed), Field(min_leng
 Rules = Annotated[list[Rule], BeforeValidator(_listed)]
 Limit = Positive | dict[str, Positive]
 
+# The high-pass filter for this frequency is already 11 minutes long.
+LOWEST_EDGE = 0.005
 SOURCES = ("files", "manifest", "bids", "dataset")
 SIDE_FILES = ("events", "labels", "electrodes")
 
@@ -77,7 +79,7 @@ class Recordings(Section):
     """A CSV or TSV table with the columns file, subject and, optionally, session, label, events,
     labels and electrodes. Other columns become coordinates."""
     bids: Location | None = None
-    """The root of a BIDS tree. Its fields are subject, session, task, run and acquisition."""
+    """The root of a BIDS tree. Its fields: subject, session, task, run, acquisition, datatype."""
     dataset: str | None = None
     """A public data set: `"physionet"`, or the name of one in MOABB. It is downloaded on first
     use to MNE's data folder, which the variable `MNE_DATA` moves."""
@@ -154,7 +156,7 @@ class Preprocess(Section):
     """The pass band in Hz of MNE's default zero-phase filter. `0` or `inf` leaves a side open."""
     notch: Annotated[list[Positive], BeforeValidator(_listed)] = []
     """Frequencies in Hz to remove, such as `[50, 100]`."""
-    resample: Positive | None = None
+    resample: Annotated[float, Field(ge=0.01, le=100_000)] | None = None
     """The sampling rate in Hz to bring every file to."""
     whiten: bool = False
     """Whiten each session by its own channel covariance and spectrum, without its labels."""
@@ -196,6 +198,8 @@ class Preprocess(Section):
         low, high = self.band
         if low >= high:
             raise ValueError(f"band must go from low to high; got {list(self.band)}")
+        if 0 < low < LOWEST_EDGE:
+            raise ValueError(f"band must start at 0, or at {LOWEST_EDGE} Hz or more; got {low:g}")
         top = low if math.isinf(high) else high
         if self.resample and top >= self.resample / 2:
             raise ValueError(

@@ -10,7 +10,6 @@ from gdm.signals.filtering import Filter
 from gdm.signals.mixing import Mixing
 from gdm.signals.recording import Recording
 
-_BLOCK = 2**14
 _VALUES_A_READ = 2**21
 
 
@@ -30,7 +29,7 @@ class Stream:
         # In sensors' arrays, or in one channel alone, a constant stretch can be real.
         checked = gap_seconds and not recording.is_array and len(mixing.picks) > 1
         self._frozen = max(8, math.ceil(gap_seconds * recording.sfreq)) if checked else 0
-        self._size = filter.to_output(max(_BLOCK, 6 * filter.margin))
+        self._size = filter.to_output(_block_length(len(mixing.picks), filter.margin))
         self._blocks: dict[int, np.ndarray] = {}
         self.n_times = filter.to_output(int(self._raw.n_times))
         self.breaks = sorted(filter.to_output(sample) for sample in self._breaks)
@@ -80,8 +79,16 @@ class Stream:
         return split_runs(clean, [sample - first for sample in self._breaks])
 
 
+def _block_length(n_channels: int, margin: int) -> int:
+    """Long enough that margins and calls cost little, as far as memory allows."""
+    for_margins = max(2 * margin, min(6 * margin, 2**26 // n_channels))
+    return max(2**14, 2**17 // n_channels, for_margins)
+
+
 def split_runs(mask: np.ndarray, breaks: list[int]) -> list[tuple[int, int]]:
     """Return the stretches in which the mask holds, cut also at each break."""
+    if not breaks and len(mask) and mask.all():
+        return [(0, len(mask))]
     edges = {0, len(mask), *(np.flatnonzero(np.diff(mask)) + 1).tolist()}
     edges |= {sample for sample in breaks if 0 < sample < len(mask)}
     return [(start, stop) for start, stop in pairwise(sorted(edges)) if mask[start]]

@@ -1,8 +1,20 @@
 import shutil
 
+import edfio
 import mne
+import numpy as np
 import pytest
-from recordings import NAMES, STUDY, assert_close, load, make_raw, settings, windows, write_bids
+from recordings import (
+    NAMES,
+    STUDY,
+    assert_close,
+    load,
+    make_raw,
+    onsets,
+    settings,
+    windows,
+    write_bids,
+)
 
 from gdm.signals.sessions import find_sessions
 
@@ -24,6 +36,16 @@ def test_sidecars_overrule_the_recording(tmp_path, form):
     loaded = load(tmp_path, TABLE)
     assert loaded.layout.channels == NAMES[1:5]
     assert_close(loaded.only.trials["a"], windows(raw, [5])[:, 1:5], 1e-4)
+
+
+def test_a_faster_channel_leaves_the_events_in_place(tmp_path):
+    raw = make_raw(names=[*NAMES, "ECG"], types=["eeg"] * 6 + ["ecg"])
+    path = write_bids(raw, tmp_path, "EDF", subject="01", task="go").fpath
+    edf = edfio.read_edf(path, lazy_load_data=False)
+    edf.drop_signals(["ECG"])
+    edf.append_signals(edfio.EdfSignal(np.sin(np.arange(40 * 512)), 512, label="ECG"))
+    edf.write(path)
+    assert_close(load(tmp_path, TABLE).only.trials["b"], windows(raw, onsets("b"))[:, :6], 1e-4)
 
 
 def test_runs_are_pooled_and_tasks_can_be_classes(tmp_path):

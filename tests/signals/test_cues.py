@@ -19,7 +19,7 @@ def test_classes_match_by_text_when_a_file_lacks_one(tmp_path):
 def test_a_class_that_no_file_has_is_refused_with_the_events_found(tmp_path):
     save(make_raw(), tmp_path / "1.fif"), save(make_raw(1), tmp_path / "2.fif")
     with pytest.raises(InputError, match=r"no file has a trial of left\. Events: a, b"):
-        load(tmp_path, STUDY | {"classes": {"left": "A", "right": "b"}})
+        load(tmp_path, STUDY | {"classes": {"left": "x", "right": "b"}})
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,13 @@ def test_two_cues_on_one_sample_are_refused_and_a_repeated_one_is_one_trial(tmp_
     save(make_raw(cues=[*CUES, (12.0, "b")]), tmp_path / "s.fif")
     with pytest.raises(InputError, match=r"s\.fif: the cues 'a' and 'b' are both at 12\.000 s"):
         load(tmp_path)
+
+
+def test_a_cue_in_another_letter_case_is_not_lost_in_silence(tmp_path):
+    save(make_raw(cues=[*CUES, (36, "A")]), tmp_path / "s.fif")
+    with pytest.raises(InputError, match="the event 'A', and the classes name 'a'"):
+        load(tmp_path)
+    assert load(tmp_path, STUDY | {"classes": {"a": "a", "A": "A"}}).counts() == {"a": 4, "A": 1}
 
 
 def test_one_annotation_is_another_class_in_another_run(tmp_path):

@@ -13,6 +13,7 @@ from recordings import (
     make_raw,
     onsets,
     save,
+    save_eeglab_with_fdt,
     settings,
     windows,
 )
@@ -46,14 +47,6 @@ def save_eeglab_73(raw, path):
         str(path), raw.get_data(), 128, raw.ch_names, annotations=events, fmt="v7.3"
     )
     assert h5py.is_hdf5(path)
-
-
-def save_eeglab_with_fdt(raw, path, data_name=None):
-    variables = scipy.io.loadmat(save(raw, path), appendmat=False)
-    fdt = path.with_name(data_name or f"{path.stem}.fdt")
-    variables["data"].T.astype("<f4").tofile(fdt)
-    plain = {name: value for name, value in variables.items() if not name.startswith("__")}
-    scipy.io.savemat(path, plain | {"data": fdt.name}, appendmat=False)
 
 
 def save_brainvision(raw, path):

@@ -180,6 +180,18 @@ def test_meg_types_are_brought_to_like_sizes(tmp_path):
     assert_close(alone.trials["a"], windows(raw, onsets("a"))[:, [0, 3]])
 
 
+def test_a_bad_meg_channel_is_interpolated_as_mne_does(tmp_path):
+    info = mne.channels.read_meg_canonical_info("neuromag")
+    info = mne.pick_info(info, mne.pick_types(info, meg="mag")[:12])
+    info["dev_head_t"] = mne.Transform("meg", "head")
+    info["bads"] = info.ch_names[3:4]
+    data = 1e-13 * np.random.default_rng(0).standard_normal((12, 2 * int(info["sfreq"])))
+    raw = mne.io.RawArray(data, info)
+    save(raw, tmp_path / "s.fif")
+    loaded = load(tmp_path, {"files": "*.fif", "fixed_windows": 2}, bad_channels="interpolate")
+    assert_close(loaded.only.trials["all"][0], raw.interpolate_bads(origin=(0, 0, 0.04)).get_data())
+
+
 def test_amplitude_rejection_and_equal_counts(tmp_path):
     raw = make_raw(1)
     raw[2, 600] = 1e-3

@@ -78,7 +78,7 @@ def test_other_cells_settle_what_a_mark_means(write, cells, values):
         ("subject,x\na,1\na,2\n", "line 3: subject 'a' has a row already"),
         ("subject,x\n,1\n", "line 2: the subject is empty"),
         ("subject,x,X\na,1,2\n", "two columns named 'x'"),
-        ("name,x\na,1\n", "no header line with a column named 'subject'"),
+        ("name,x\na,1\n", "no header line that names 'subject'"),
         ("subject,x\n", "no rows"),
         ("subject,x\na,b\n", "no column of numbers"),
         (b"PK\3\4\0\0\x81\x8d\0", "save it as CSV"),
@@ -106,6 +106,14 @@ def test_manifest_columns_become_coordinates(tmp_path):
     assert (padded.subject, padded.coordinates) == ("01", {"age": "1.5"})
     assert (plain.subject, plain.identity["files"][0]["fields"]) == ("1", {})
     assert "gone.edf is missing" in gone.parts[0].problem
+
+
+def test_letter_case_in_a_manifest(write):
+    rows = "file,subject,session\na,s1,pre\nb,s2,Pre\nc,s3,pre\n"
+    sessions = find_sessions(settings(".", {"manifest": write(rows)}))
+    assert [session.session for session in sessions] == ["pre"] * 3
+    with pytest.raises(InputError, match="'s1' and 'S1' differ only in letter case"):
+        find_sessions(settings(".", {"manifest": write(rows + "d,S1,post")}))
 
 
 @pytest.mark.parametrize(

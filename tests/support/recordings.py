@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import mne
 import numpy as np
+import scipy.io
 
 from gdm.signals.headers import inspect_session
 from gdm.signals.layout import Layout, resolve_layout
@@ -36,6 +37,14 @@ def save(raw, path):
     else:
         raw.export(path, overwrite=True)
     return path
+
+
+def save_eeglab_with_fdt(raw, path, data_name=None):
+    variables = scipy.io.loadmat(save(raw, path), appendmat=False)
+    fdt = path.with_name(data_name or f"{path.stem}.fdt")
+    variables["data"].T.astype("<f4").tofile(fdt)
+    plain = {name: value for name, value in variables.items() if not name.startswith("__")}
+    scipy.io.savemat(path, plain | {"data": fdt.name}, appendmat=False)
 
 
 def write_gdf(raw, path, names=None, limit=1600.0):

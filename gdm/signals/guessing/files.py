@@ -74,7 +74,8 @@ def _base(file: str) -> str:
 
 def _without_copies(files: list[str], guesses: list[str]) -> list[str]:
     """Of one recording in several formats, keep the format that most files have."""
-    counts, best = Counter(split_suffix(file)[1] for file in files), {}
+    counts = Counter(split_suffix(file)[1] for file in files)
+    best: dict[str, str] = {}
     for file in sorted(files, key=lambda file: -counts[split_suffix(file)[1]]):
         best.setdefault(_base(file), file)
     if copies := [split(file)[1] for file in files if best[_base(file)] != file]:
@@ -89,7 +90,8 @@ def _side_files(
     by_name = defaultdict(list)
     for other in set(everything) - set(files):
         by_name[split(other)[1]].append(other)
-    namesakes, found = Counter(split(file)[1] for file in files), {}
+    namesakes = Counter(split(file)[1] for file in files)
+    found: dict[str, str] = {}
     for file in files:
         for path in (
             stem + end for stem in (split_suffix(file)[0], _base(file)) for end in endings

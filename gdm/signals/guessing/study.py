@@ -37,7 +37,9 @@ def propose_study(source: dict[str, Any]) -> Proposal:
     guesses: list[str] = []
     looks, exclude = _look(Recordings.model_validate(source), guesses)
     every = [look for own in looks.values() for look in own]
-    recordings = source | guess_trials(every, guesses) | ({"exclude": exclude} if exclude else {})
+    recordings: dict[str, Any] = (
+        source | guess_trials(every, guesses) | ({"exclude": exclude} if exclude else {})
+    )
     if all(re.match(r"(19|20)\d\d\D?\d\d\D?\d\d", session.session) for session in looks):
         guesses.append("Sessions are named by time, so they are numbered within each subject.")
         recordings["number_sessions"] = True

@@ -49,7 +49,9 @@ def guess_trials(looks: list[Look], guesses: list[str]) -> dict[str, Any]:
         shortest = min(look.header["seconds"] for look in looks)
         seconds = _round_down(min(LONGEST_TRIAL, shortest / 4))
         guesses.append(f"No event recurs, so the recordings are cut into {seconds:g} s windows.")
-        return {"fixed_windows": seconds}
+        tasks = sorted({look.file.fields.get("task", "") for look in looks} - {""})
+        classes = {"classes": {task: {"task": task} for task in tasks}} if tasks else {}
+        return classes | {"fixed_windows": seconds}
     duration, spacing = _timing(looks, texts)
     settings = _classes(looks, texts, guesses)
     if duration >= 4 * LONGEST_TRIAL:
