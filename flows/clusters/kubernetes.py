@@ -98,8 +98,9 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except (kr8s.ServerError, kr8s.APITimeoutError, httpx.HTTPError, ValueError) as error:
+        reason = str(error).partition("\n")[0] or type(error).__name__
         raise RunError(
-            f"Kubernetes refused or did not answer: {error}. Check the kubectl context, "
+            f"Kubernetes refused or did not answer: {reason}. Check the kubectl context, "
             "your permissions, and that Dask's operator is installed."
         ) from None
 

@@ -20,7 +20,7 @@ KILLS = int(os.environ.get("GDM_TEST_KILLS", "2"))
 
 @pytest.fixture
 def study(tmp_path):
-    return write_study(tmp_path)
+    return write_study(tmp_path, "workers = 1")
 
 
 @pytest.fixture
@@ -28,12 +28,8 @@ def store(tmp_path):
     return tmp_path / "results"
 
 
-def learned(done):
-    return int(re.search(r"Learned (\d+)", done.stdout)[1])
-
-
 def test_a_killed_worker(launch, study, store, undisturbed):
-    run = launch(*GDM, "run", study)
+    run = launch(*GDM, "run", study, "--workers", "2")
     wait_until_learning(run, store)
     workers = [each for each in run.members() if run.process.pid not in (each.pid, each.ppid())]
     assert len(workers) == 2
@@ -67,15 +63,15 @@ def test_ctrl_c(launch, study, store, undisturbed):
     stopped = run.finish()
     assert stopped.returncode == 130 and "Traceback" not in stopped.stderr
     assert not [name for name in names_in(store) if name.startswith("leases/")]
-    assert learned(succeeded(launch(*GDM, "run", study))) < undisturbed.sizes["dictionary"]
+    assert gdm.run(study, workers=0, quiet=True).learned < undisturbed.sizes["dictionary"]
     assert_same(store, undisturbed)
 
 
 def test_two_runs_at_once_while_somebody_reads(launch, tmp_path, store, undisturbed):
     gdm.run(write_study(tmp_path, repeats=3), workers=0, quiet=True)
     earlier = gdm.open_results(store).load()
-    study = write_study(tmp_path)
-    runs = [launch(*GDM, "run", study), launch(*GDM, "run", study, "--workers", "1")]
+    study = write_study(tmp_path, "workers = 1")
+    runs = [launch(*GDM, "run", study), launch(*GDM, "run", study)]
     sizes = []
     while any(run.process.poll() is None for run in runs):
         seen = gdm.open_results(store)
@@ -115,13 +111,13 @@ def small_disk(store):
     subprocess.run(["umount", "--lazy", store], check=True)
 
 
-def test_a_full_disk(launch, study, store, small_disk, undisturbed):
+def test_a_disk_that_fills_during_the_run(launch, study, store, small_disk, undisturbed):
     run = launch(*GDM, "run", study)
-    wait_until_learning(run, store)
-    small_disk(sum(path.stat().st_blocks * 512 for path in store.rglob("*")) + 400_000)
+    eventually(lambda: any(store.glob("runs/*")) or run.process.poll() is not None, pause=0.01)
+    small_disk("700k")  # Enough for the dictionaries, but not for the dataset too.
     stopped = run.finish()
     assert stopped.returncode == 1 and "Traceback" not in stopped.stderr
     assert "No space left" in stopped.stderr
     small_disk("100m")
-    succeeded(launch(*GDM, "run", study))
+    assert gdm.run(study, workers=0, quiet=True).learned == 0
     assert_same(store, undisturbed)

@@ -93,8 +93,6 @@ def test_a_killed_worker_or_pool_is_replaced_and_strangers_are_refused(tmp_path)
             assert client.submit(victim, pure=False).result() != pid
         with pytest.raises(OSError):
             Client(client.scheduler.address.replace("tls", "tcp"), timeout=1)
-        with pytest.raises(RunError, match=r"1 of 1 workers(.|\n)*cannot write to the store"):
-            check_workers(client, str(tmp_path / "elsewhere"), [])
         worker = client.submit(os.getpid, pure=False).result()
     eventually(lambda: not psutil.pid_exists(worker), seconds=30)
 

@@ -50,9 +50,7 @@ def test_a_schedule_fires_and_adds_only_new_recordings(launch, tmp_path, prefect
     assert deployment["paused"] or not any(each["active"] for each in deployment["schedules"])
     runs = search(prefect, "flow_runs", deployments={"id": {"any_": [deployment["id"]]}})
     spans = sorted(
-        (run["start_time"], run["end_time"])
-        for run in runs
-        if run["start_time"] and run["end_time"]
+        (run["start_time"], run["end_time"]) for run in runs if run["run_count"] and run["end_time"]
     )
     times = [[datetime.fromisoformat(time) for time in span] for span in spans]
     assert times and all(first[1] <= second[0] for first, second in pairwise(times))
@@ -67,7 +65,7 @@ def test_a_schedule_fires_and_adds_only_new_recordings(launch, tmp_path, prefect
 
 def test_without_a_server_it_starts_one_with_a_ui_and_a_password(launch, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    served = launch(*GDM, "schedule", write_study(tmp_path), "--cron", "0 2 29 2 *")
+    served = launch(*GDM, "schedule", write_study(tmp_path), "--cron", "0 2 1 * *")
     assert "Serving" in served.process.stdout.readline(), served.finish()
     found = re.search(r"at (\S+), and its password in (.+)", served.process.stdout.readline())
     address, password = found[1], Path(found[2])

@@ -98,14 +98,16 @@ def test_another_version_is_reported(remote, tmp_path, monkeypatch):
         check_workers(client, str(tmp_path), [])
 
 
-def test_data_that_only_the_driver_sees_is_reported(remote, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # The worker is elsewhere, so a relative path stands for a disk.
+def test_a_store_or_data_that_only_the_driver_sees_is_reported(remote, tmp_path, monkeypatch):
+    # This path is another folder for the worker, as a node's own scratch disk would be.
+    own = "/proc/self/cwd"
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "recording.edf").touch()
-    with (
-        pytest.raises(RunError, match=r"cannot read recording\.edf"),
-        connect(Cluster(**remote.table)) as client,
-    ):
-        check_workers(client, str(tmp_path), ["recording.edf"])
+    with connect(Cluster(**remote.table)) as client:
+        with pytest.raises(RunError, match=r"1 of 1 workers.*\n.*cannot read \S*recording\.edf"):
+            check_workers(client, str(tmp_path), [f"{own}/recording.edf"])
+        with pytest.raises(RunError, match="cannot write to the store"):
+            check_workers(client, own, [])
 
 
 def test_a_scheduler_without_workers_or_that_dies_ends_the_run(launch, tmp_path):

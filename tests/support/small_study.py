@@ -50,9 +50,7 @@ def names_in(store):
 
 def wait_until_learning(run, store):
     """Return when the first dictionaries are stored, and the run is still going."""
-    eventually(
-        lambda: run.process.poll() is not None or any(store.glob("cache/*.pack")), pause=0.01
-    )
+    eventually(lambda: any(store.glob("cache/*.pack")) or run.process.poll(), pause=0.01)
     assert run.process.poll() is None, run.finish()
 
 
