@@ -11,7 +11,7 @@ from gdm.arrays import Items
 
 # The spectrum is taken over pieces of this many atom lengths, and over at most this many pieces.
 SHORTEST_PIECE, LONGEST_PIECE = 2, 4
-MAX_PIECES = 32
+MAX_PIECES = 16
 # A line's weight rises from 0 to 1 between these heights, in standard deviations.
 HEIGHTS = (2.0, 4.0)
 # Frequencies with less than this share of the mean power belong to a filter's stop band.

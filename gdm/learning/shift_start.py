@@ -6,6 +6,8 @@ from gdm.arrays import Items
 from gdm.learning.rhythms import rhythm_windows
 
 SIGNALS_PER_ATOM = 8
+# This share of the strongest bursts is passed over: an atom that starts on an artefact stays there.
+ARTEFACT_SHARE = 0.1
 # Rhythms are held to this multiple of a burst's norm: starts that were all rhythm would be
 # duplicates, and most would never be used.
 RHYTHM_LIMIT = 2
@@ -14,28 +16,25 @@ RHYTHM_LIMIT = 2
 def starting_windows(signals: Items, n_atoms: int, atom_length: int) -> np.ndarray:
     """Return up to `n_atoms` windows of the signals, (n, n_channels, atom_length), of any norm.
 
-    Each is a typical burst of energy, to which the signals' sustained rhythms are added.
+    Each is a strong burst of energy, to which the signals' sustained rhythms are added.
     """
-    windows = _typical_bursts(signals, n_atoms, atom_length)
+    windows = _strong_bursts(signals, n_atoms, atom_length)
     rhythms = rhythm_windows(signals, len(windows), atom_length)
     limits = RHYTHM_LIMIT * np.linalg.norm(windows, axis=(1, 2), keepdims=True)
     norms = np.linalg.norm(rhythms, axis=(1, 2), keepdims=True)
     return windows + rhythms * np.divide(limits, norms, np.ones_like(norms), where=norms > limits)
 
 
-def _typical_bursts(signals: Items, count: int, length: int) -> np.ndarray:
-    """Divide the signals' strongest bursts into `count` runs, and take each run's median.
-
-    The strongest of all would often be an artefact, and an atom that starts on one stays there.
-    """
+def _strong_bursts(signals: Items, count: int, length: int) -> np.ndarray:
+    """Return the strongest of the signals' bursts, after those that may be artefacts."""
     parts = np.array_split(np.arange(len(signals)), count)
     chosen = np.concatenate([part[:SIGNALS_PER_ATOM] for part in parts])
     each = -(-count // len(chosen))
-    bursts = [burst for i in chosen for burst in _bursts(signals[i], each, length)]
-    energies = np.array([np.vdot(burst, burst) for burst in bursts])
-    runs = [run for run in np.array_split(np.flatnonzero(energies), count) if len(run)]
-    medians = [run[np.argsort(energies[run], kind="stable")[len(run) // 2]] for run in runs]
-    return np.array([bursts[i] for i in medians]).reshape(-1, len(signals[0]), length)
+    bursts = np.array([burst for i in chosen for burst in _bursts(signals[i], each, length)])
+    energies = np.square(bursts).sum(axis=(1, 2))
+    order = np.argsort(energies, kind="stable")[len(bursts) - np.count_nonzero(energies) :]
+    skipped = min(int(ARTEFACT_SHARE * len(order)), max(0, len(order) - count))
+    return bursts[order[: len(order) - skipped][-count:]]
 
 
 def _bursts(signal: np.ndarray, count: int, length: int) -> list[np.ndarray]:
