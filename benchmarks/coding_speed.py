@@ -57,7 +57,13 @@ def unshifted(n_signals, n_channels, n_times, n_atoms, sparsity):
 
 def spams_seconds(signals, atoms, sparsity, dtype):
     signals, atoms = np.asfortranarray(signals, dtype), np.asfortranarray(atoms, dtype)
-    return seconds(lambda: spams.omp(signals, atoms, L=sparsity, numThreads=1), repeats=3)
+
+    def encode():
+        # Without explicit zeros, its float32 code sometimes stops before the first pick.
+        code = spams.omp(signals, atoms, L=sparsity, eps=0.0, lambda1=0.0, numThreads=1)
+        assert code.nnz > 0.99 * sparsity * signals.shape[1]
+
+    return seconds(encode, repeats=3)
 
 
 def shifted(lengths, n_channels, atom_length, n_atoms, sparsity):
