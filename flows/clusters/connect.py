@@ -5,7 +5,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
 import dask
 from distributed import Client
@@ -13,6 +13,7 @@ from distributed.versions import VersionMismatchWarning
 
 from gdm.errors import RunError
 from gdm.flows.clusters.kinds import KINDS, Started
+from gdm.flows.clusters.opening import open_whole
 from gdm.flows.clusters.settings import Cluster
 from gdm.flows.clusters.tuning import DASK_CONFIG
 from gdm.flows.quiet import muted
@@ -33,7 +34,7 @@ def connect(settings: Cluster, preload: Sequence[str] = ()) -> Iterator[Client]:
         warnings.filterwarnings("ignore", module="distributed|dask")
         warnings.filterwarnings("ignore", category=VersionMismatchWarning)
         started = stack.enter_context(kind.start(settings, preload))
-        client = stack.enter_context(closing(_client(started)))
+        client = open_whole(stack, lambda: _client(started))
         stack.enter_context(_watched(client, started, settings))
         started.prepare(client)
         yield client
@@ -72,7 +73,7 @@ def _watched(client: Client, started: Started, settings: Cluster) -> Iterator[No
         raise (failures[0] if failures else _lost(started)) from None
     finally:
         finished.set()
-        watcher.join()
+        watcher.join(timeout=5)  # It may be waiting for a scheduler that has frozen.
 
 
 def _tend_until(finished: threading.Event, client: Client, started: Started, limit: float) -> None:

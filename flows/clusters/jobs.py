@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from gdm.flows.clusters import tuning
 from gdm.flows.clusters.janitor import janitor
 from gdm.flows.clusters.job_watch import JobWatch, Refusal
 from gdm.flows.clusters.kinds import Started
+from gdm.flows.clusters.opening import open_whole
 from gdm.flows.clusters.settings import Cluster
 
 try:
@@ -28,7 +29,7 @@ except ImportError:
     raise InputError('Job queues need an extra: in gdm\'s folder, pip install ".[hpc]"') from None
 
 # For each queue system: its kind of job, and the command that lists a user's jobs.
-SYSTEMS = {
+SYSTEMS: dict[str, tuple[Any, list[str]]] = {
     "slurm": (slurm.SLURMJob, ["squeue", "--noheader", "--all", "--format=%i", "--user"]),
     "pbs": (pbs.PBSJob, ["qstat", "-u"]),
     "sge": (sge.SGEJob, ["qstat", "-u"]),
@@ -58,7 +59,7 @@ def start(settings: Cluster, preload: Sequence[str]) -> Iterator[Started]:
         # JobWatch replaces lost jobs. Dask's own way misses those with several workers.
         stack.enter_context(dask.config.set({"distributed.deploy.lost-worker-timeout": "1000d"}))
         job_class = accountable(job_class, folder, if_killed)
-        cluster = stack.enter_context(closing(_cluster(settings, job_class, config)))
+        cluster = open_whole(stack, lambda: _cluster(settings, job_class, config))
         _adapt(cluster, settings)
         watch = JobWatch(cluster, list_command, folder)
         yield Started(cluster.scheduler_address, security, watch.tend, wait_seconds=QUEUE_SECONDS)
@@ -133,7 +134,7 @@ def _private_folder(parent: str | None) -> Iterator[Path]:
         yield Path(name)
 
 
-def _cluster(settings: Cluster, job_class: type, config: Path) -> JobQueueCluster:
+def _cluster(settings: Cluster, job_class: Any, config: Path) -> JobQueueCluster:
     try:
         return JobQueueCluster(
             job_cls=job_class,

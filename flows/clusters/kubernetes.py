@@ -24,7 +24,7 @@ from gdm.flows.clusters.settings import Cluster
 try:
     import httpx
     import kr8s
-    from kr8s.objects import Pod, Secret, new_class
+    from kr8s.objects import Secret, new_class
 except ImportError:
     raise InputError('Kubernetes needs an extra: in gdm\'s folder, pip install ".[k8s]"') from None
 
@@ -69,7 +69,7 @@ def _in_a_pod() -> bool:
 def _tie_to_this_pod(cluster: Any, namespace: str) -> None:
     """If the driver's own pod is deleted, the janitor dies too, and Kubernetes must clean up."""
     if _in_a_pod():
-        for pod in kr8s.get(Pod, socket.gethostname(), namespace=namespace):
+        for pod in kr8s.get("pods", socket.gethostname(), namespace=namespace):
             cluster.patch({"metadata": {"ownerReferences": [_reference(pod)]}})
 
 
@@ -84,7 +84,7 @@ def _ready_scheduler(name: str, namespace: str, seconds: float) -> Any:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         pod: Any
-        for pod in kr8s.get(Pod, namespace=namespace, label_selector=labels):
+        for pod in kr8s.get("pods", namespace=namespace, label_selector=labels):
             if pod.ready():
                 return pod
             states = [status.state.to_dict() for status in pod.status.get("containerStatuses", [])]

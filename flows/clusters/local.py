@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from distributed import Scheduler, Security, SpecCluster
 
 from gdm.errors import RunError
 from gdm.flows.clusters.kinds import Started
+from gdm.flows.clusters.opening import open_whole
 from gdm.flows.clusters.settings import Cluster
 from gdm.flows.clusters.tuning import NO_DASHBOARD, ONE_THREAD, secure_config
 from gdm.flows.companion import Companion
@@ -22,7 +23,8 @@ def start(settings: Cluster, preload: Sequence[str]) -> Iterator[Started]:
     security = Security.temporary()
     options = {"host": "127.0.0.1", "protocol": "tls", "security": security, **NO_DASHBOARD}
     scheduler = {"cls": Scheduler, "options": options}
-    with closing(SpecCluster(scheduler=scheduler, security=security)) as cluster:
+    with ExitStack() as stack:
+        cluster = open_whole(stack, lambda: SpecCluster(scheduler=scheduler, security=security))
         orders = {
             "address": cluster.scheduler_address,
             "config": secure_config(security),
@@ -30,8 +32,8 @@ def start(settings: Cluster, preload: Sequence[str]) -> Iterator[Started]:
             "memory": settings.worker_memory,
             "preload": list(preload),
         }
-        with closing(_Pool(orders)) as pool:
-            yield Started(cluster.scheduler_address, security, pool.tend)
+        pool = stack.enter_context(closing(_Pool(orders)))
+        yield Started(cluster.scheduler_address, security, pool.tend)
 
 
 class _Pool:

@@ -19,6 +19,7 @@ from gdm.flows.clusters.tuning import NO_DASHBOARD
 # macOS's system libraries do not survive a fork.
 PROCESSES: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 FAILED_TO_START = 3
+DRIVER = 0  # Standard input, which becomes readable when the driver hangs up.
 
 
 def main() -> None:
@@ -27,7 +28,7 @@ def main() -> None:
     gc.disable()
     for module in ("distributed", *orders["preload"]):
         importlib.import_module(module)
-        if wait([sys.stdin], timeout=0):
+        if wait([DRIVER], timeout=0):
             companion.leave()
     gc.freeze()  # The workers' collectors then leave these pages shared.
     gc.enable()
@@ -44,7 +45,7 @@ def supervise(orders: dict[str, Any]) -> None:
         while len(workers) < orders["workers"]:
             workers.append(PROCESSES.Process(target=run_worker, args=(orders,)))
             workers[-1].start()
-        if sys.stdin in wait([sys.stdin, *(worker.sentinel for worker in workers)]):
+        if DRIVER in wait([DRIVER, *(worker.sentinel for worker in workers)]):
             break
     for worker in workers:
         worker.kill()

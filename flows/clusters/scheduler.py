@@ -15,9 +15,10 @@ from gdm.flows.clusters.tuning import ONE_THREAD
 def start(settings: Cluster, preload: Sequence[str]) -> Iterator[Started]:
     assert settings.address
     security = _security(settings)
-    scheme = "tls" if security.tls_client_cert else "tcp"
+    tls = security.get_tls_config_for_role("client")
+    scheme = "tls" if tls["cert"] else "tcp"
     address = settings.address if "://" in settings.address else f"{scheme}://{settings.address}"
-    if address.startswith("tls://") and not (security.tls_ca_file and security.tls_client_cert):
+    if address.startswith("tls://") and not (tls["ca_file"] and tls["cert"]):
         raise InputError(f"{address} needs `tls_ca_file` and `tls_cert` under [cluster].")
     yield Started(address, security, prepare=_pin_threads)
 

@@ -40,11 +40,12 @@ NO_DASHBOARD_ARGUMENTS = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 def secure_config(security: "Security") -> dict[str, Any]:
     """Return DASK_CONFIG with a run's own TLS key, which every role shares. Keep it private."""
-    pair = {"cert": security.tls_worker_cert, "key": security.tls_worker_key}
+    tls = security.get_tls_config_for_role("worker")
+    pair = {"cert": tls["cert"], "key": tls["key"]}
     return DASK_CONFIG | {
         "distributed.comm.require-encryption": True,
         "distributed.comm.default-scheme": "tls",
-        "distributed.comm.tls.ca-file": security.tls_ca_file,
+        "distributed.comm.tls.ca-file": tls["ca_file"],
         **{f"distributed.comm.tls.{role}": pair for role in ("scheduler", "worker", "client")},
     }
 

@@ -2,7 +2,10 @@ import json
 import os
 import signal
 import sys
+import threading
 import time
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -12,6 +15,7 @@ from processes import eventually
 from gdm.errors import RunError
 from gdm.flows.clusters.checks import check_workers
 from gdm.flows.clusters.connect import connect
+from gdm.flows.clusters.opening import open_whole
 from gdm.flows.clusters.settings import Cluster
 
 # No __main__ guard. The second round runs inside an event loop, as a notebook's cells do.
@@ -19,6 +23,7 @@ SCRIPT = """
 import asyncio, json, os, sys, time
 from gdm.flows.prefect_server import prefect_server
 from gdm.flows.clusters.connect import connect
+from gdm.flows.clusters.opening import open_whole
 from gdm.flows.clusters.settings import Cluster
 
 def threads():
@@ -103,3 +108,20 @@ def test_workers_that_cannot_start_end_the_run_with_their_reason(tmp_path):
         connect(Cluster(workers=1), ["absent"]) as client,
     ):
         check_workers(client, str(tmp_path), [])
+
+
+def test_ctrl_c_while_a_client_is_being_made_still_closes_it():
+    closed = threading.Event()
+
+    def make():
+        time.sleep(0.2)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        time.sleep(0.2)
+        return SimpleNamespace(close=closed.set)
+
+    with ExitStack() as restore:
+        usual = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+        restore.callback(signal.signal, signal.SIGUSR1, usual)
+        with pytest.raises(KeyboardInterrupt), ExitStack() as stack:
+            open_whole(stack, make)
+    assert closed.is_set()
