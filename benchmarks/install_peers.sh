@@ -7,7 +7,7 @@ packages() { "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("pur
 # These run beside gdm, in an environment that sees the project's.
 .venv/bin/python -m venv .tools/peers
 echo "import site; site.addsitedir('$(packages .venv)')" >"$(packages .tools/peers)/project.pth"
-.tools/peers/bin/python -m pip install --quiet spams-bin dictlearn sporco alphacsc
+.tools/peers/bin/python -m pip install --quiet spams-bin scikit-bio dictlearn sporco alphacsc
 
 # The first paper's own code is under the GPL and needs old libraries. It is only ever run.
 python3.11 -m venv .tools/mdla
