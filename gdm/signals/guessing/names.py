@@ -38,9 +38,11 @@ def guess_pattern(paths: list[str]) -> str | None:
     for names in zip(*(stem.split("/") for stem in stems), strict=True):
         columns += [*_cut(list(names)), _Column(["/"] * len(paths))]
     columns[-1] = _Column([suffixes.pop()] * len(paths))
-    _name_by_keyword(columns)
+    _name_by_keyword(columns, shortest=3)
     if not _name_the_rest(columns):
         return None
+    if not _named(columns, "subject"):
+        _name_by_keyword(columns, shortest=1)
     return "".join(
         _spell(column, after) for column, after in zip(columns, [*columns[1:], None], strict=True)
     )
@@ -70,13 +72,16 @@ def _join_neighbours(columns: list[_Column]) -> list[_Column]:
     return joined
 
 
-def _name_by_keyword(columns: list[_Column]) -> None:
+def _name_by_keyword(columns: list[_Column], shortest: int) -> None:
+    """A number that never changes needs a keyword of `shortest` letters, or P300 would be one."""
     for name, keywords in _KEYWORDS.items():
         for keyword in keywords.split("|"):
             for index, column in enumerate(columns):
                 before = "".join("\0" if c.varies else c.values[0] for c in columns[:index])
                 follows = re.search(rf"(?i)(?<![a-z]){keyword}[-_ ]?$", before)
-                is_value = column.varies or (column.values[0].isdigit() and len(keyword) > 2)
+                is_value = column.varies or (
+                    column.values[0].isdigit() and len(keyword) >= shortest
+                )
                 if follows and is_value and not column.name and not _named(columns, name):
                     column.name = name
 
@@ -89,8 +94,7 @@ def _name_the_rest(columns: list[_Column]) -> bool:
     """Say whether it worked. Files are pooled only if they are called runs."""
     unnamed = [column for column in columns if column.varies and not column.name]
     if not _named(columns, "subject") and unnamed:
-        ids = [c for c in unnamed if re.search(r"\d", c.values[0]) and not _is_stamp(c)]
-        (ids or unnamed)[0].name = "subject"
+        _likely_subject(unnamed).name = "subject"
     for number, column in enumerate(unnamed, 1):
         named = [other for other in columns if other.name]
         if column.name:
@@ -106,8 +110,11 @@ def _name_the_rest(columns: list[_Column]) -> bool:
     return True
 
 
-def _is_stamp(column: _Column) -> bool:
-    return bool(re.fullmatch(_STAMP, column.values[0]))
+def _likely_subject(columns: list[_Column]) -> _Column:
+    """The first that is no date, unless it is a word that only groups the ids after it."""
+    first, *later = [c for c in columns if not re.fullmatch(_STAMP, c.values[0])] or columns
+    ids = [c for c in (first, *later) if re.search(r"\d", c.values[0])]
+    return ids[0] if ids and _follows_from(first, ids[:1]) else first
 
 
 def _follows_from(column: _Column, others: list[_Column]) -> bool:

@@ -105,7 +105,7 @@ def _classes(looks: list[Look], texts: list[str], guesses: list[str]) -> dict[st
             for name, event in zip(names, ("T1", "T2"), strict=True)
         }
         return {"classes": {"rest": "T0"} | classes}
-    guesses.append(f"Each of the events {listing(texts)} is a class. Give them better names.")
+    guesses.append(f"Each recurring event is a class: {listing(texts)}. Rename or remove them.")
     named = defaultdict(list)
     for text in texts:
         named[_GDF_CLASSES.get(text) or re.sub(r"^Stimulus/|\s+", "", text) or text].append(text)
