@@ -36,7 +36,7 @@ TABLES = {
             *({"sparsity": count} for count in (1, 2, 4, 5, 6)),
             {"sparsity": 6, "n_signals": 8000},
             {"sparsity": 6, "n_times": 60},
-            {"sparsity": 6, "n_channels": 3},
+            *({"sparsity": 6, "n_channels": count} for count in (2, 3)),
             *({"coefficients": name} for name in ("gaussian", "positive", "signs")),
             *({"snr_db": snr_db} for snr_db in (5, 0)),
             {"reflections": False, "n_channels": 3, "coefficients": "positive"},

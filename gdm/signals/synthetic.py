@@ -33,25 +33,19 @@ COEFFICIENTS: dict[str, Draw] = {
 def make_signals(random_state: int | None = None, **settings: Any) -> tuple[np.ndarray, np.ndarray]:
     """Draw a dictionary, and signals Y = Σ a·R·U + noise that each sum a few of its atoms.
 
-    Parameters
-    ----------
-    random_state
-        One seed gives the same atoms, supports and coefficients whatever `snr_db` and `rotated`.
-    **settings
-        Any key of a study's `[synthetic]` section: `n_atoms`, `n_channels`, `n_times`,
-        `n_signals`, `sparsity`, `dictionary`, `coefficients`, `rotated`, `reflections`,
-        `max_shift`, `snr_db`, `condition`, `spread`, `noise_level`. The defaults are the first
-        paper's problem, without noise.
+    Args:
+        random_state: One seed gives the same atoms, supports and coefficients whatever `snr_db`
+            and `rotated` are.
+        settings: Any key of a study's `[synthetic]` section: `n_atoms`, `n_channels`, `n_times`,
+            `n_signals`, `sparsity`, `dictionary`, `coefficients`, `rotated`, `reflections`,
+            `max_shift`, `snr_db`. The defaults are the first paper's problem, without noise.
 
-    Returns
-    -------
-    signals : (n_signals, n_channels, n_times + max_shift)
-    atoms : (n_atoms, n_channels, n_times), each of unit Frobenius norm
+    Returns:
+        (n_signals, n_channels, n_times + max_shift) signals, and the (n_atoms, n_channels, n_times)
+        atoms, each of unit Frobenius norm.
 
-    Raises
-    ------
-    InputError
-        If a setting is unknown or out of range.
+    Raises:
+        InputError: If a setting is unknown or out of range.
     """
     try:
         checked = Synthetic(**settings)
