@@ -1,14 +1,14 @@
 """How well distances between dictionaries identify subjects and classes on real EEG.
 
-GDM_TEST_DATA names a folder that holds ssvep/ and eegmmidb/. With --shuffle, each seed also puts
-the trials in another order, which changes the starting atoms and the halves.
+GDM_TEST_DATA names a folder that holds ssvep/ and eegmmidb/. The motor recordings are used twice:
+as they are, and with a faint rhythm added to each class, which checks the class figure on other
+heads, channels and frequencies than it was developed on.
 """
 
 import timing  # noqa: F401  # isort: skip
 
 import os
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +37,7 @@ MOTOR = Recordings(
     classes={"rest": "T0", "left": "T1", "right": "T2"},
     window=(0, 4),
 )
+ADDED_HZ = {"rest": 22.2, "left": 15.4, "right": 28.7}
 PLAIN = Preprocess(band=(8, 30), resample=SFREQ)
 WHITENED = Preprocess(band=(8, 45), resample=SFREQ, whiten=True)
 
@@ -76,6 +77,18 @@ def load(recordings: Recordings, preprocess: Preprocess) -> Cohort:
     return Cohort(list(trials), *map(np.array, columns))
 
 
+def with_rhythms(cohort: Cohort) -> Cohort:
+    """Add 0.4% of the energy as one rhythm for each class, with a map for each subject."""
+    trials = []
+    for own, subject, label in zip(cohort.trials, cohort.subject, cohort.label, strict=True):
+        scalp_map = np.random.default_rng(int(subject)).standard_normal((own.shape[1], 1))
+        phases = np.random.default_rng(len(trials)).random((len(own), 1, 1))
+        cycles = ADDED_HZ[label] * np.arange(own.shape[2]) / SFREQ + phases
+        rhythm = scalp_map * np.sin(2 * np.pi * cycles)
+        trials.append(own + rhythm * np.sqrt(0.004) * own.std() / rhythm.std())
+    return replace(cohort, trials=trials)
+
+
 def learner(seed: int) -> gdm.MDLA:
     return gdm.MDLA(n_atoms=5, sparsity=8, atom_length=SFREQ, random_state=seed)
 
@@ -103,11 +116,8 @@ def agreement(first: np.ndarray, second: np.ndarray) -> float:
 def show_distances(name: str, cohort: Cohort, band: tuple, seeds: range) -> None:
     runs = []
     for seed in seeds:
-        rng, trials = np.random.default_rng(seed), cohort.trials
-        if "--shuffle" in sys.argv:
-            trials = [rng.permutation(own) for own in trials]
         parts = (slice(None), slice(0, None, 2), slice(1, None, 2))
-        runs.append([matrices([own[part] for own in trials], seed, band) for part in parts])
+        runs.append([matrices([own[part] for own in cohort.trials], seed, band) for part in parts])
     for ground in runs[0][0]:
         whole = [run[0][ground] for run in runs]
         subject, label = np.mean([cohort.accuracies(d) for d in whole], axis=0)
@@ -138,6 +148,7 @@ def main() -> None:
             show_distances(name, cohort, preprocess.band, seeds)
             if recordings is SSVEP:
                 notes.append(f"Classifier on {name}: {classifier_accuracy(cohort):.1f}% of trials")
+    show_distances("Motor, whitened, rhythms added", with_rhythms(cohort), WHITENED.band, SEEDS[:2])
     print("", *notes, sep="\n")
 
 
