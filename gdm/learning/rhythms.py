@@ -66,7 +66,7 @@ def _cross_spectrum(spectra: np.ndarray) -> tuple[np.ndarray, float]:
     spectra = spectra / (np.abs(spectra).max() or 1)
     wide = spectra if spectra.shape[1] <= spectra.shape[2] else spectra.mT
     cross = wide @ wide.conj().mT
-    own = np.linalg.vecdot(spectra, spectra, axis=1).real.astype(np.float64)
+    own = np.vecdot(spectra.mT, spectra.mT).real.astype(np.float64)
     shared = np.vdot(cross, cross).real - np.vdot(own, own)
     freedom = 2 * (own.sum() ** 2 - np.sum(own.sum(axis=0) ** 2)) / shared if shared > 0 else 0
     squared = (cross @ cross).reshape(len(cross), -1)

@@ -30,7 +30,7 @@ def spatial(atoms: np.ndarray, rank: int | None = None) -> np.ndarray:
     Returns (n_atoms, n_channels (n_channels + 1)). With one channel, every row is zero.
     """
     spectra = np.fft.rfft(_level_samples(np.asarray(atoms, dtype=np.float64)))
-    power = np.linalg.vecdot(spectra, spectra, axis=1).real
+    power = np.vecdot(spectra.mT, spectra.mT).real
     bins = np.arange(power.shape[1])
     mean_bin = np.maximum(power @ bins / power.sum(axis=1), 1)
     relative = np.clip(bins / mean_bin[:, None, None], *TILT_RANGE)

@@ -126,7 +126,7 @@ def _decorrelation(
 
 def _running_power(sources: np.ndarray, sfreq: float) -> np.ndarray:
     width = max(1, round(BURST_SECONDS * sfreq))
-    return ndimage.uniform_filter1d(np.linalg.vecdot(sources, sources, axis=0), width)
+    return ndimage.uniform_filter1d(np.vecdot(sources.mT, sources.mT), width)
 
 
 def _excess(sources: np.ndarray, sfreq: float, burst_limit: float) -> np.ndarray:
@@ -154,7 +154,7 @@ def _in_band(frequencies: np.ndarray, band: Band) -> np.ndarray:
 def _background(spectra: np.ndarray, frequencies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a grid of frequencies and the background's amplitude there, pooled over sources."""
     cells, first, counts = np.unique(frequencies // GRID_HZ, return_index=True, return_counts=True)
-    power = np.add.reduceat(np.linalg.vecdot(spectra, spectra, axis=0), first) / counts
+    power = np.add.reduceat(np.vecdot(spectra.mT, spectra.mT), first) / counts
     width = round(MEDIAN_HZ / GRID_HZ * len(cells) / (np.ptp(cells) + 1)) | 1
     power = ndimage.median_filter(power, width, mode="nearest")
     amplitude = np.sqrt(np.maximum(power, LEAST_POWER * power.max()))
