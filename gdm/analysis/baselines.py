@@ -20,13 +20,14 @@ def covariance_features(trials: np.ndarray) -> np.ndarray:
     eigenvalue of 1 so that a file's units do not matter. Distances between the results are
     Frobenius distances. The length is n_channels (n_channels + 1) / 2.
     """
-    logarithms = []
+    n_channels = trials.shape[1]
+    total, count = np.zeros(n_channels * (n_channels + 1) // 2), 0
     for trial in map(_centre, trials):
         if trial.any():
             values, vectors = np.linalg.eigh([trial @ trial.T])
-            logarithms.append(packed_matrices(np.log(values / values.mean() + RIDGE), vectors)[0])
-    n_channels = trials.shape[1]
-    return np.mean(logarithms or [np.zeros(n_channels * (n_channels + 1) // 2)], axis=0)
+            total += packed_matrices(np.log(values / values.mean() + RIDGE), vectors)[0]
+            count += 1
+    return total / max(count, 1)
 
 
 def spectrum_features(
@@ -39,9 +40,12 @@ def spectrum_features(
     """
     length = min(round(WELCH_SECONDS * sfreq), trials.shape[-1])
     windows = np.lib.stride_tricks.sliding_window_view(trials, length, axis=-1)
-    windows = _centre(windows[:, :, :: length - length // 2])
-    spectra = fft.rfft(windows * np.hanning(length + 1)[:-1])
-    amplitude = np.sqrt(np.sum(spectra.real**2 + spectra.imag**2, axis=(0, 1, 2)))
+    taper, power = np.hanning(length + 1)[:-1], np.zeros(length // 2 + 1)
+    # Trial by trial, since all the windows and their spectra would be ten times the trials.
+    for own in windows[:, :, :: length - length // 2]:
+        spectra = fft.rfft(_centre(own) * taper)
+        power += np.sum(spectra.real**2 + spectra.imag**2, axis=(0, 1))
+    amplitude = np.sqrt(power)
     low, high = band or (None, None)
     frequencies = fft.rfftfreq(length, 1 / sfreq)
     amplitude = amplitude[(frequencies >= (low or 0)) & (frequencies <= (high or np.inf))]
