@@ -35,7 +35,7 @@ def read_manifest(location: str, folders: Folders) -> list[RecordingFile]:
             if name in table.columns and table.columns[name][row]
         }
         missing = [path for path in paths.values() if not folders.exists(path)]
-        problem = f"{missing[0]} is missing ({table.place(row)})" if missing else None
+        problem = f"{split(missing[0])[1]} is missing ({table.place(row)})" if missing else None
         own = {name: cells[row] for name, cells in fields.items()}
         path = paths.pop("file")
         if (key := (path, own["subject"], own.get("session", ""))) in files:
