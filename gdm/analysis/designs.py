@@ -45,13 +45,14 @@ def design_for(cohort: Cohort, factor: Any) -> Design:
     if len(column) < 2:
         each = "each subject has" if name == "session" else "there is"
         raise NotApplicable(f"{each} only one {noun}")
-    given = np.array([value not in ("", "nan", "None") for value in column.names])[column.codes]
+    blank = () if name in known else ("", "nan", "None")
+    given = np.array([value not in blank for value in column.names])[column.codes]
     if name == "subject":
         design = _between_recordings(cohort)
     elif determines(cohort.subject.codes, column.codes):
         design = _between_subjects(cohort, column.codes, given)
     else:
-        design = _within_subjects(cohort, column.codes, given | (name in known))
+        design = _within_subjects(cohort, column.codes, given)
     _, level, stratum = design.cells()
     if len(set(level)) < 2 or len(level) < len(set(level)) + len(set(stratum)):
         raise NotApplicable(f"no {noun} is recorded often enough to be compared with another")
