@@ -8,6 +8,7 @@ from typing import Any
 
 from distributed import Client, Future, KilledWorker, get_worker
 
+import gdm
 from gdm.compiled import on_compile
 from gdm.errors import RunError
 from gdm.flows.progress import Progress
@@ -36,7 +37,7 @@ class DaskWorkers:
             needs = [self._submit(need, futures) for need in task.needs]
             number = next(self._numbers)
             future = self._client.submit(
-                partial(_call, self._name, task.call),
+                partial(_call, gdm.__version__, self._name, task.call),
                 *needs,
                 key=(f"{task.stage}-{self._name}", number),
                 priority=-number,
@@ -47,7 +48,9 @@ class DaskWorkers:
         return futures[task]
 
 
-def _call(topic: str, call: Callable[..., Any], *needs: Any) -> Any:
+def _call(version: str, topic: str, call: Callable[..., Any], *needs: Any) -> Any:
+    if version != gdm.__version__:  # It joined after the workers were checked.
+        raise RunError(f"A worker has gdm {gdm.__version__}, and the driver has {version}.")
     with on_compile(partial(get_worker().log_event, topic, "compiling")):
         return call(*needs)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gdm.arrays import Items
+from gdm.arrays import Items, map_items
 from gdm.flows.fits import Facts, Fit, describe_fit
 from gdm.signals.layout import Layout
 from gdm.signals.sessions import Session
@@ -73,7 +73,7 @@ class RecordingSource:
         from gdm.analysis.baselines import covariance_features, spectrum_features
 
         # Every session is cut to the cohort's shortest trial, so that spectra are comparable.
-        common = np.stack([trial[:, : self.layout.n_times] for trial in trials])
+        common = np.asarray(map_items(lambda trial: trial[..., : self.layout.n_times], trials))
         spectrum = spectrum_features(common, self.layout.sfreq, self.preprocess.band)
         return covariance_features(common).astype(np.float32), spectrum.astype(np.float32)
 

@@ -9,6 +9,9 @@ from .coding.registration import register as register
 from .coding.simultaneous import simultaneous_omp as simultaneous_omp
 from .errors import InputError as InputError
 from .errors import RunError as RunError
+from .flows.ranking import rank_dictionary as rank_dictionary
+from .flows.ranking import rank_recording as rank_recording
+from .flows.runner import run as run
 from .learning.base import Learner as Learner
 from .learning.classifier import DictionaryClassifier as DictionaryClassifier
 from .learning.erspud import ERSpUD as ERSpUD
@@ -31,13 +34,10 @@ from .metrics.recovery import detection_rate as detection_rate
 from .metrics.recovery import precision_recall as precision_recall
 from .metrics.recovery import recovery_scores as recovery_scores
 from .signals.synthetic import make_signals as make_signals
-
-__version__: str
-from .flows.ranking import rank_dictionary as rank_dictionary
-from .flows.ranking import rank_recording as rank_recording
-from .flows.runner import run as run
 from .storage.queries import group_means as group_means
 from .storage.queries import list_distances as list_distances
 from .storage.queries import nearest as nearest
 from .storage.results import open_analysis as open_analysis
 from .storage.results import open_results as open_results
+
+__version__: str

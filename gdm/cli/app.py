@@ -1,5 +1,7 @@
 """The `gdm` command. Each subcommand imports what it needs only when it runs."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -50,6 +52,9 @@ def _options(
 def main() -> None:
     # Slurm and Kubernetes end a job with SIGTERM; clean up as after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Most objects come from imports and never die, so looking for cycles among them is wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="gdm")
     except (InputError, RunError, OSError) as error:
