@@ -52,7 +52,8 @@ def designed_permanova(
     groups = members(level)
 
     def share(orders: np.ndarray) -> np.ndarray:
-        return sum(_block_sums(products, orders[:, rows]) / len(rows) for rows in groups) / total
+        sums = [_block_sums(products, orders[:, rows]) / len(rows) for rows in groups]
+        return np.sum(sums, axis=0) / total
 
     test = permutation_test(share, stratum, permutations, seed)
     effect = len(groups) - 1
@@ -96,7 +97,7 @@ def _centre(products: np.ndarray, groups: np.ndarray) -> None:
 def _block_sums(products: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Sum `products` over the rows and columns in each line of `chosen`."""
     if _GATHER_COST * chosen.shape[1] ** 2 < len(products) ** 2:
-        return sum(products[row[:, None], chosen].sum(axis=1) for row in chosen.T)
+        return np.sum([products[row[:, None], chosen].sum(axis=1) for row in chosen.T], axis=0)
     indicator = np.zeros((len(chosen), len(products)))
     np.put_along_axis(indicator, chosen, 1, axis=1)
     return np.einsum("ij,ij->i", indicator @ products, indicator)

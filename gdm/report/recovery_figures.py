@@ -12,7 +12,18 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from gdm.analysis.cohort import NotApplicable, number
 from gdm.analysis.recovery import setups as rows_of_setups
 from gdm.report.setups import Results, Setup, all_setups, column, numeric_setting, series
-from gdm.report.style import ACCENT, GREY, INK, MARKERS, colour, legend_below, panels, plain, styled
+from gdm.report.style import (
+    ACCENT,
+    COLOURS,
+    GREY,
+    INK,
+    MARKERS,
+    colour,
+    legend_below,
+    panels,
+    plain,
+    styled,
+)
 from gdm.report.wording import settings_text
 
 MOST_PANELS = 12
@@ -58,7 +69,7 @@ def plot_recovery(dataset: xr.Dataset) -> Figure:
     measures = [name for name in _PERCENTAGES if name in dataset["measure"]]
     columns = 4 if len(groups) % 4 == 0 else 3
     figure, axes = _percent_panels(len(groups), columns)
-    keys = {}
+    keys: dict[str, Any] = {}
     for axis, (where, rows) in zip(axes, groups, strict=True):
         curves = dataset["score"].isel(dictionary=rows).sel(measure=measures).values.mean(axis=0)
         changes = np.flatnonzero((np.abs(np.diff(curves)) > 0).any(axis=0))
@@ -75,8 +86,8 @@ def plot_recovery(dataset: xr.Dataset) -> Figure:
 def plot_final_measures(results: Results, against: str | None = None) -> Figure:
     """Draw the final detection rates and rescaled distances against a swept number (figure 6).
 
-    `results` is a dataset or a list of variants. Each combination of the other settings has a
-    panel. `against` defaults to the swept number with the most values, such as "snr_db".
+    `results` is a dataset, a store or a list of variants. Each combination of the other settings
+    has a panel. `against` defaults to the swept number with the most values, such as "snr_db".
     """
     setups = all_setups(results)
     against = numeric_setting(setups, against)
@@ -84,7 +95,7 @@ def plot_final_measures(results: Results, against: str | None = None) -> Figure:
         raise NotApplicable("The study sweeps no number.")
     groups = series(setups, against)[:MOST_PANELS]
     figure, axes = _percent_panels(len(groups), 3)
-    keys = {}
+    keys: dict[str, Any] = {}
     for axis, (others, group) in zip(axes, groups, strict=True):
         x = _places(axis, column(setups, "where", against), against, group)
         for measure in _PERCENTAGES:
@@ -140,7 +151,8 @@ def plot_final_scores(
     """Draw final measures against a swept number, a line for each combination of other settings.
 
     Bars are standard deviations over repeats. Errors and signal counts get logarithmic axes, with
-    1/√N for reference. With no swept number, each set-up has a row. Arguments are as above.
+    1/√N for reference. With no swept number, each set-up has a row. Arguments are those of
+    `plot_final_measures`.
     """
     setups = all_setups(results)
     against = numeric_setting(setups, against)
@@ -156,8 +168,8 @@ def plot_final_scores(
         for (others, group), shade, shape in zip(groups, shades, shapes, strict=True):
             x = _places(axis, column(setups, "where", against), against, group)
             mean, std = column(group, "mean", measure), column(group, "std", measure)
-            style = {
-                "marker": MARKERS[shape % len(MARKERS)],
+            style: dict[str, Any] = {
+                "marker": MARKERS[(shape + shade // len(COLOURS)) % len(MARKERS)],
                 "ls": ("-", "--", ":", "-.")[shape % 4],
             }
             (keys[settings_text(others)],) = axis.plot(x, mean, color=colour(shade), **style)

@@ -49,7 +49,7 @@ def find_scalp(channels: Sequence[str]) -> Scalp | None:
         positions, np.eye(len(found)), kernel="inverse_multiquadric", epsilon=2.5
     )
     gaps = cdist(positions, positions) + np.diag(np.full(len(found), np.inf))
-    reach = max(0.3, np.median(gaps.min(axis=1)))
+    reach = max(0.4, np.median(gaps.min(axis=1)))
     near = np.clip(3 - 2 * cdist(pixels, positions).min(axis=1) / reach, 0, 1)
     edge = max(1, np.linalg.norm(positions, axis=1).max())
     inside = np.clip((edge - np.linalg.norm(pixels, axis=1)) * SIDE / (2 * EXTENT) + 0.5, 0, 1)

@@ -8,10 +8,12 @@ import xarray as xr
 
 from gdm.analysis.recovery import final_scores
 from gdm.errors import InputError
+from gdm.report.sweeps import variants_of
+from gdm.storage.objects import StoreLocation
 from gdm.storage.results import Variant
 
 Setup = dict[str, Any]
-Results = xr.Dataset | Sequence[Variant]
+Results = xr.Dataset | Sequence[Variant] | StoreLocation
 
 
 def all_setups(results: Results) -> list[Setup]:
@@ -20,7 +22,7 @@ def all_setups(results: Results) -> list[Setup]:
         return final_scores(results)
     return [
         setup | {"where": variant.where | setup["where"]}
-        for variant in results
+        for variant in variants_of(results)
         for setup in final_scores(variant.dataset)
     ]
 

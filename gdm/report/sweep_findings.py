@@ -49,7 +49,8 @@ def recovery_findings(setups: Sequence[Setup]) -> Iterator[Finding]:
     for others, group in groups[:_MOST_SENTENCES]:
         rates = column(group, "mean", "detection_0.99")
         span = " to ".join(dict.fromkeys(f"{rate:.1f}%" for rate in (rates.min(), rates.max())))
-        headline = f"{settings_text(others) or 'Recovery'}: {span} of the atoms at 0.99."
+        headline = f"{span} of the atoms are recovered at 0.99"
+        headline += f" with {settings_text(others)}." if others else "."
         detail = _trend(group, against) if against else _error(group[0])
         yield Finding("found" if rates.max() >= _RECOVERED else "none", headline, detail)
     if len(groups) > _MOST_SENTENCES:

@@ -1,5 +1,6 @@
 """A sweep's variants side by side, to choose atom count, length and sparsity."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,9 @@ from gdm.analysis.designs import NOUNS
 from gdm.report.entries import best_distance, entry_name
 from gdm.report.style import ACCENT, GREY, INK, legend_below, panels, plain, styled
 from gdm.report.wording import percent, settings_text
-from gdm.storage.results import Variant
+from gdm.storage.objects import StoreLocation, open_store
+from gdm.storage.results import Variant, open_variants
+from gdm.storage.runs import choose_run
 
 FACTORS = ("subject", "label")
 
@@ -30,6 +33,14 @@ class Standing:
     held_out: float
     standard_error: float
     best: dict[str, tuple[str, float]]
+
+
+def variants_of(results: Sequence[Variant] | StoreLocation) -> Sequence[Variant]:
+    """Return the given variants, or those of a store's current run."""
+    if not isinstance(results, str | os.PathLike):
+        return results
+    objects = open_store(results)
+    return open_variants(objects, choose_run(objects, None))
 
 
 def standing(variant: Variant) -> Standing:
@@ -54,9 +65,9 @@ def standing(variant: Variant) -> Standing:
 
 
 @styled
-def plot_variants(variants: Sequence[Variant]) -> Figure:
-    """Compare variants by held-out error, with its standard error, and by what they identify."""
-    standings = [standing(variant) for variant in variants]
+def plot_variants(results: Sequence[Variant] | StoreLocation) -> Figure:
+    """Compare a store's variants by held-out error, with its standard error, and identification."""
+    standings = [standing(variant) for variant in variants_of(results)]
     factors = [factor for factor in FACTORS if any(factor in one.best for one in standings)]
     figure, axes = panels(1 + len(factors), 1.2 + 0.27 * len(standings), width=7)
     rows = range(len(standings))

@@ -147,7 +147,7 @@ def test_the_gallery_keeps_whole_recordings_within_its_budget():
 def test_a_synthetic_report_spans_variants_and_noise_levels():
     dataset = synthetic_dataset(algorithm=["mdla"], snr_db=[10, 20, np.inf])
     page = Page(report(*(variant(dataset, {"synthetic.n_atoms": n}) for n in (20, 50))))
-    assert "n_atoms = 50, mdla: 79.0% to 99.0% of the atoms at 0.99." in page.text
+    assert "79.0% to 99.0% of the atoms are recovered at 0.99 with n_atoms = 50, mdla." in page.text
     assert "∞" in page.figures["Sensitivity to noise"]
     assert "Recovery after each pass with n_atoms = 20" in page.figures
 
@@ -161,3 +161,6 @@ def test_the_demos_planted_groups_are_found_and_reported(tmp_path):
     assert "The subjects fall into 3 clusters." in page.text
     assert "clusters go with “accuracy”" in page.text
     assert "C3" in page.figures["One trial as the learner sees it"]
+    held_out = gdm.open_results(tmp_path / "results").held_out.values.mean()
+    plotted = gdm.report.plot_variants(tmp_path / "results").axes[0].lines[0].get_xdata()
+    assert plotted == pytest.approx([100 * held_out])
