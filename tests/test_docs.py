@@ -1,5 +1,8 @@
 import re
 import runpy
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -31,3 +34,18 @@ def test_the_reference_pages_match_the_code():
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
+
+
+def test_the_tutorial_runs_word_for_word(real_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("ssvep").symlink_to(real_data / "ssvep")
+    page, study = ROOT / "docs" / "tutorial.md", Path("study.toml")
+    first, *rest = "".join(blocks(page, "sh")).splitlines()
+    subprocess.run([sys.executable, "-m", *shlex.split(first)], check=True)
+    for line in "".join(blocks(page, "toml")).splitlines():
+        text, count = re.subn(rf"(?m)^{line.split()[0]} = .*", line, study.read_text("utf-8"))
+        assert count == 1
+        study.write_text(text, "utf-8")
+    for command in rest:
+        subprocess.run([sys.executable, "-m", *shlex.split(command)], check=True)
+    exec("\n".join(blocks(page, "python")), {})
