@@ -99,9 +99,15 @@ def itkm():
     signals, atoms = (rng.standard_normal((n, 256), np.float32) for n in (100_000, 384))
     product = seconds(partial(np.matmul, signals, atoms.T, np.empty((100_000, 384), "f")), 3)
     for name, sparsity in itertools.product(("ITKM", "ITKrM"), (4, 16)):
-        learner = getattr(gdm, name)(384, sparsity, max_iter=1, init=atoms)
-        job = f"{name}, a fit of one pass: 100,000 signals of 256, 384 atoms, sparsity {sparsity}"
-        show(job, seconds(partial(learner.fit, signals), 2), "its float32 product alone", product)
+        learner = getattr(gdm, name)(384, sparsity, max_iter=3, tol=0, init=atoms)
+        job = f"One {name} pass: 100,000 signals of 256, 384 atoms, sparsity {sparsity}"
+        show(job, pass_seconds(learner, signals), "its float32 product alone", product)
+
+
+def pass_seconds(learner, signals):
+    ends = []
+    learner.fit(signals, callback=lambda _: ends.append(time.process_time()))
+    return np.diff(ends).min()
 
 
 def others():

@@ -36,7 +36,7 @@ def _solve(
     explained: np.ndarray,
 ) -> None:
     """Solve on the active atoms with their signs fixed, then add the worst violator, in turn."""
-    width = atom.shape[1]
+    width, slack = atom.shape[1], penalty * np.sqrt(floor) / 10
     left = np.empty(gram.shape[1], gram.dtype)
     active, values, signs = np.empty(width, np.int64), np.empty(width), np.empty(width)
     factor, forward, target = np.empty((width, width)), np.empty(width), np.empty(width)
@@ -49,7 +49,7 @@ def _solve(
         for _ in range(8 * width):
             for j in range(factored, count):
                 pull = correlations[i, active[j]] - penalty * signs[j]
-                _extend(factor, forward, gram, active, j, pull, floor)
+                _extend(factor, forward, gram, active, j, pull, floor, signs[j] * slack / 2)
             factored = _advance(factor, forward, signs, values, target, count)
             if factored < count:
                 count -= 1
@@ -62,7 +62,7 @@ def _solve(
             for j in range(count):
                 left[active[j]] = 0
             size = peak(left)
-            if count == width or size <= penalty * (1 + 1e4 * floor**1.5):
+            if count == width or size <= penalty + slack:
                 break
             k = find(left, size)
             active[count], values[count], signs[count] = k, 0.0, np.copysign(1.0, left[k])
@@ -83,6 +83,7 @@ def _extend(
     j: int,
     pull: float,
     floor: float,
+    surcharge: float,
 ) -> None:
     """Add row `j` to the Cholesky factor, whose diagonal is kept inverted, and to its solve."""
     pivot = np.float64(gram[active[j], active[j]])
@@ -93,8 +94,11 @@ def _extend(
         factor[j, m] = entry = entry * factor[m, m]
         pivot -= entry * entry
         pull -= entry * forward[m]
-    # A dependent atom gets a long step that changes no fit, and so drives another atom out.
-    factor[j, j] = 1 / np.sqrt(max(pivot, floor * gram[active[j], active[j]]))
+    if pivot < (least := floor * gram[active[j], active[j]]):
+        # A dependent atom gets a long step that changes no fit, and so drives some atom out.
+        # In a tie, as between equal atoms, the surcharge makes that this one.
+        pivot, pull = least, pull - surcharge
+    factor[j, j] = 1 / np.sqrt(pivot)
     forward[j] = pull * factor[j, j]
 
 

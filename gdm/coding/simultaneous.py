@@ -38,9 +38,9 @@ def simultaneous_omp(X: Any, atoms: Any, sparsity: int = 1) -> Code:
     if isinstance(signals, list) or isinstance(given, list) or signals.shape[2] != given.shape[2]:
         raise InputError("Simultaneous OMP has no shifts, so atoms and signals need one length.")
     check_shapes(signals, len(given), given.shape[1], given.shape[2], sparsity)
-    code = SimultaneousCoder(signals.astype(np.float64)).encode(given.astype(np.float64), sparsity)[
-        0
-    ]
+    code = SimultaneousCoder(signals.astype(np.float64, copy=False)).encode(
+        given.astype(np.float64), sparsity
+    )[0]
     return replace(code, univariate=is_univariate(X))
 
 

@@ -9,7 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg.lapack import dsyev
 
-from gdm.frames.groups import random_group
+from gdm.frames.groups import Group
+
+# A group, and its (order, dim, dim) matrices.
+Symmetry = tuple[Group, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Arrangement:
     action: np.ndarray
     members: np.ndarray
     n_free: int  # The first leaders, which may move anywhere; the others are tied to a subgroup.
+    symmetry: Symmetry | None = None
 
     @classmethod
     def plain(cls, bases: np.ndarray) -> "Arrangement":
@@ -39,15 +43,24 @@ class Arrangement:
         return replace(self, leaders=leaders)
 
 
+def complementary_pairs(count: int, rank: int, rng: np.random.Generator) -> Arrangement:
+    """Return random subspaces of half the dimension, each with its orthogonal complement.
+
+    No matrix maps each to its complement, but descent keeps this symmetry too.
+    """
+    frames = np.linalg.qr(rng.standard_normal(((count + 1) // 2, 2 * rank, 2 * rank))).Q
+    return Arrangement.plain(frames.reshape(-1, rank, 2 * rank).transpose(1, 0, 2))
+
+
 def symmetric_arrangement(
-    count: int, dim: int, rank: int, rng: np.random.Generator
+    symmetry: Symmetry, count: int, rank: int, rng: np.random.Generator
 ) -> Arrangement | None:
-    """Return random orbits of a random group, if they add up to `count` subspaces or one more.
+    """Return random orbits of a group, if they add up to `count` subspaces or one more.
 
     One more is allowed because some of the best packings are a symmetric one with a gap.
     """
-    group = random_group(rng)
-    action = group.random_action(dim, rng)
+    group, action = symmetry
+    dim = action.shape[1]
     # Elements that act as ±1 move no subspace. With more than two, a smaller group does the same.
     idle = np.count_nonzero(np.abs(action.trace(axis1=1, axis2=2)) > dim - 1e-6)
     if idle > 2 or idle == len(action):
@@ -68,7 +81,8 @@ def symmetric_arrangement(
     if len(members) < count:
         return None
     side_by_side = action.transpose(1, 0, 2).reshape(dim, -1)
-    return Arrangement(np.array(leaders).transpose(1, 0, 2).copy(), side_by_side, members, n_free)
+    stacked = np.array(leaders).transpose(1, 0, 2).copy()
+    return Arrangement(stacked, side_by_side, members, n_free, symmetry)
 
 
 def _short_orbits(

@@ -11,7 +11,8 @@ from gdm.errors import InputError
 from gdm.frames.bounds import rankin_bound
 from gdm.frames.crowding import GROUNDS
 from gdm.frames.descent import relax
-from gdm.frames.orbits import Arrangement, symmetric_arrangement
+from gdm.frames.groups import random_group
+from gdm.frames.orbits import Arrangement, Symmetry, complementary_pairs, symmetric_arrangement
 
 MAX_VECTORS, MAX_DIM = 5000, 5000
 # Beyond this dimension, the small groups that are tried leave too much freedom to help.
@@ -110,25 +111,36 @@ class _Search:
     def run(self, budget: float) -> None:
         self._try(Arrangement.plain(self.best), math.inf)
         while self.spent < budget and self.closeness > self.bound + 1e-8:
-            if self.spent < 0.8 * budget and self.dim <= _MAX_SYMMETRIC_DIM:
+            if self.spent < 0.9 * budget and self.dim <= _MAX_SYMMETRIC_DIM:
                 self._explore()
-                self._shake(self.pool[int(self.rng.random() * len(self.pool))])
+                self._shake(self.pool[int(self.rng.random() ** 2 * len(self.pool))])
             else:
                 self._shake(_Entry(self.closeness, Arrangement.plain(self.best)))
 
     def _explore(self) -> None:
+        bar = self.pool[-1].closeness if len(self.pool) == _POOL else math.inf
+        if self.dim == 2 * self.rank and self.rng.random() < 0.2:
+            self._try(complementary_pairs(self.count, self.rank, self.rng), bar)
         for _ in range(4):
-            self.spent += 1.5e-4
-            start = symmetric_arrangement(self.count, self.dim, self.rank, self.rng)
-            if start is not None:
-                self._try(start, self.pool[-1].closeness if len(self.pool) == _POOL else math.inf)
+            group = random_group(self.rng)
+            self._try_orbits((group, group.random_action(self.dim, self.rng)), bar)
 
     def _shake(self, entry: _Entry) -> None:
-        """Send one leader, or all of them, to random places."""
-        start = entry.arrangement if entry.arrangement.n_free else self._released(entry.arrangement)
-        for _ in range(min(6, self.count // start.n_free)):
+        """Draw new orbits of the same symmetry, then send one leader or all to random places."""
+        start = entry.arrangement
+        if start.symmetry is not None:
+            for _ in range(2):
+                self._try_orbits(start.symmetry, entry.closeness)
+        start = start if start.n_free else self._released(start)
+        for _ in range(min(4, len(start.members) // start.n_free)):
             n_moved = 1 if self.rng.random() < 0.6 else self.count
             self._try(start.redrawn(n_moved, self.rng), entry.closeness)
+
+    def _try_orbits(self, symmetry: Symmetry, bar: float) -> None:
+        self.spent += 2e-4
+        start = symmetric_arrangement(symmetry, self.count, self.rank, self.rng)
+        if start is not None:
+            self._try(start, bar)
 
     def _try(self, start: Arrangement, bar: float) -> None:
         first = (2 + int(4 * self.rng.random()), 20)
@@ -142,7 +154,7 @@ class _Search:
             old
             for old in self.pool
             if math.isclose(old.closeness, new.closeness, rel_tol=1e-5)
-            or old.arrangement.action is new.arrangement.action
+            or old.arrangement.symmetry is new.arrangement.symmetry
         ]
         if any(old.closeness <= new.closeness * (1 + 1e-6) for old in alike):
             return False

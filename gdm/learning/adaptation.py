@@ -5,10 +5,13 @@ follows the mean number of reliable terms, in the code and still in the residual
 quorum of them to stay, and a direction that has one in the residuals joins the dictionary.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gdm.coding.coder import unit_atoms
 from gdm.coding.thresholding import largest_responses
+from gdm.learning.escape import TRIAL_PASSES
 from gdm.learning.state import Fit, Progress
 
 # Atoms that correlate more than this count as one.
@@ -21,26 +24,42 @@ GRACE = 3
 PATIENCE = 12
 
 
-def adapt(fit: Fit, atoms: np.ndarray, progress: Progress) -> np.ndarray:
-    """Return `atoms`, the update of `fit.atoms`, pruned and extended. Adjusts `progress`."""
-    now = len(progress.history)
-    state = progress.memory.setdefault("adaptation", {"most": 0, "grew": now, "changed": now})
-    evidence = _Evidence(fit)
-    rows = atoms.reshape(len(atoms), -1)
-    votes = evidence.votes()
-    if now >= GRACE:
-        rows = _distinct(rows, votes, min(evidence.quorum, votes.max()))
-    kept = len(rows)
-    if now - state["grew"] < PATIENCE:
-        rows = np.concatenate([rows, evidence.newcomers(rows, progress.rng)])
-    step = int(np.sign(round(evidence.sparsity()) - progress.sparsity))
-    sparsity = int(np.clip(progress.sparsity + step, 1, min(rows.shape)))
-    if len(rows) > state["most"]:
-        state.update(most=len(rows), grew=now)
-    if not len(atoms) == kept == len(rows) or sparsity != progress.sparsity:
-        state["changed"] = now
-    progress.sparsity, progress.hold = sparsity, now - state["changed"] < GRACE
-    return rows.reshape(-1, *atoms.shape[1:])
+@dataclass
+class Adaptation:
+    """One run's choices so far. Times are numbers of passes."""
+
+    grew: int
+    changed: int
+    most_atoms: int = 0
+    resumes: int = 0
+    handed_on: np.ndarray | None = None
+
+    def adapt(self, fit: Fit, atoms: np.ndarray, progress: Progress) -> np.ndarray:
+        """Return `atoms`, the update of `fit.atoms`, pruned and extended. Adjusts `progress`."""
+        now = len(progress.history)
+        if self.handed_on is not None and not np.array_equal(fit.atoms, self.handed_on):
+            # An escape is on trial. Pruning its new atom now would lose the old one for good.
+            self.resumes = now + TRIAL_PASSES
+        if now >= self.resumes:
+            atoms = self._resized(_Evidence(fit), atoms, progress)
+        progress.hold = now < max(self.resumes, self.changed + GRACE)
+        self.handed_on = atoms
+        return atoms
+
+    def _resized(self, evidence: "_Evidence", atoms: np.ndarray, progress: Progress) -> np.ndarray:
+        now, rows, votes = len(progress.history), atoms.reshape(len(atoms), -1), evidence.votes()
+        if now >= GRACE:
+            rows = _distinct(rows, votes, min(evidence.quorum, votes.max()))
+        n_kept = len(rows)
+        if now < self.grew + PATIENCE:
+            rows = np.concatenate([rows, evidence.newcomers(rows, progress.rng)])
+        step = int(np.sign(round(evidence.sparsity()) - progress.sparsity))
+        sparsity = int(np.clip(progress.sparsity + step, 1, min(rows.shape)))
+        if len(rows) > self.most_atoms:
+            self.most_atoms, self.grew = len(rows), now
+        if not len(atoms) == n_kept == len(rows) or sparsity != progress.sparsity:
+            self.changed, progress.sparsity = now, sparsity
+        return rows.reshape(-1, *atoms.shape[1:])
 
 
 class _Evidence:

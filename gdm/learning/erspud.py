@@ -14,12 +14,9 @@ from gdm.errors import InputError
 from gdm.learning import checks
 from gdm.learning.base import Callback, Learner
 from gdm.learning.loop import iterate
+from gdm.learning.sparse_rows import sparser_basis
 from gdm.learning.state import Fit, Progress
 
-L1_STEPS = 60
-# Thresholds, against a row's typical entry, that round every candidate and then the chosen ones.
-# They must fall more slowly than the error, which shrinks by about the row's density each step.
-ROUGH, FINE = np.geomspace(0.5, 1e-3, 16), np.geomspace(1e-2, 1e-9, 120)
 # Passes in a row that must find nothing sparser before the search ends.
 PATIENCE = 3
 # Rows are sought in at most this many signals for each n ln n, far more than recovery needs.
@@ -51,17 +48,15 @@ class ERSpUD(Learner):
     def _update(self, fit: Fit, progress: Progress) -> np.ndarray:
         memory, rng, count = progress.memory, progress.rng, len(fit.atoms)
         if memory.get("coder") is not fit.coder:
-            memory.update(coder=fit.coder, space=_whiten(fit.coder, count, rng), best=np.inf)
+            memory.update(coder=fit.coder, space=_whiten(fit.coder, count, rng), stale=0)
         white, colour = memory["space"]
         present = fit.atoms.reshape(count, -1) @ np.linalg.pinv(colour)
         drawn = white[rng.integers(len(white), size=(1 + self.pairs, 2 * count))].sum(axis=0)
-        found = _least_l1(white, unit_atoms(np.vstack([present, drawn])))
-        candidates = np.vstack([np.linalg.pinv(present).T, found, np.eye(count)])
-        rows, density = _sparsest_basis(white, candidates)
-        memory["stale"] = 0 if density < memory["best"] - 1e-3 else memory["stale"] + 1
-        memory["best"], progress.hold = min(density, memory["best"]), memory["stale"] < PATIENCE
-        dual = np.linalg.inv(_rounded(white, rows, FINE)).T
-        return _in_order(unit_atoms(dual @ colour), fit.atoms)
+        constraints = np.vstack([present, drawn])
+        rows, gained = sparser_basis(white, np.linalg.pinv(present).T, constraints)
+        memory["stale"] = 0 if gained else memory["stale"] + 1
+        progress.hold = memory["stale"] < PATIENCE
+        return _in_order(unit_atoms(np.linalg.inv(rows).T @ colour), fit.atoms)
 
     def _coder(self, signals: Items, atom_length: int) -> Coder:
         return _BasisCoder(np.asarray(signals))
@@ -117,42 +112,6 @@ def _whiten(coder: Coder, count: int, rng: np.random.Generator) -> tuple[np.ndar
             f"ERSpUD needs signals that span {count} dimensions, but they span {rank}."
         )
     return left[:, :count].copy(), values[:count, None] * right[:count]
-
-
-def _least_l1(white: np.ndarray, constraints: np.ndarray) -> np.ndarray:
-    """For each unit row r, minimise ‖white @ w‖₁ with r·w = 1, by ADMM on all at once."""
-    single, r = white.astype(np.float32), constraints.astype(np.float32)
-    w, shrink = r, np.float32(1 / np.sqrt(len(white)))
-    dual = np.zeros((len(r), len(white)), np.float32)
-    for _ in range(L1_STEPS):
-        shifted = w @ single.T + dual
-        dual = np.clip(shifted, -shrink, shrink)
-        w = (shifted - 2 * dual) @ single
-        w += r * (1 - np.vecdot(r, w))[:, None]
-    return _rounded(white, unit_atoms(w.astype(np.float64)), ROUGH)
-
-
-def _rounded(white: np.ndarray, w: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-    """Make nearly sparse rows exactly so, by zeroing ever smaller entries and projecting back."""
-    for threshold in thresholds / np.sqrt(len(white)):
-        rows = w @ white.T
-        rows *= np.abs(rows) > threshold
-        w = unit_atoms(rows @ white, w)
-    return w
-
-
-def _sparsest_basis(white: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, float]:
-    """Choose, sparsest first, the candidates that raise the rank. Also return their density."""
-    candidates, count = unit_atoms(candidates), white.shape[1]
-    # Nearly a count of the entries that are not zero, but still a guide when there is noise.
-    density = np.log1p(1e5 * np.sqrt(len(white)) * np.abs(candidates @ white.T)).mean(axis=1)
-    chosen, outside = [], candidates.copy()
-    for _ in range(count):
-        novelty = np.vecdot(outside, outside)
-        chosen.append(np.where(novelty > min(0.05, 0.5 / count), density, np.inf).argmin())
-        new = outside[chosen[-1]] / np.sqrt(novelty[chosen[-1]])
-        outside -= np.outer(outside @ new, new)
-    return candidates[chosen], float(density[chosen].sum())
 
 
 def _in_order(rows: np.ndarray, atoms: np.ndarray) -> np.ndarray:

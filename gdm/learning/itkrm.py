@@ -8,7 +8,7 @@ from gdm.coding.coder import unit_atoms
 from gdm.coding.thresholding import least_squares
 from gdm.compiled import kernel
 from gdm.learning import checks
-from gdm.learning.adaptation import adapt
+from gdm.learning.adaptation import Adaptation
 from gdm.learning.itkm import ITKM, blocks, signed_sums
 from gdm.learning.state import Fit, Progress
 
@@ -37,7 +37,11 @@ class ITKrM(ITKM):
             _add_projections(atom, response, least_squares(gram, atom, response)[0], mixing)
         sums = (sums - mixing @ rows).astype(rows.dtype)
         atoms = unit_atoms(sums.reshape(fit.atoms.shape), fit.atoms)
-        return adapt(fit, atoms, progress) if self.adaptive else atoms
+        if not self.adaptive:
+            return atoms
+        now = len(progress.history)
+        adaptation = progress.memory.setdefault("adaptation", Adaptation(grew=now, changed=now))
+        return adaptation.adapt(fit, atoms, progress)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
