@@ -94,12 +94,11 @@ def _extend(
         factor[j, m] = entry = entry * factor[m, m]
         pivot -= entry * entry
         pull -= entry * forward[m]
-    if pivot < (least := floor * gram[active[j], active[j]]):
-        # A dependent atom gets a long step that changes no fit, and so drives some atom out.
-        # In a tie, as between equal atoms, the surcharge makes that this one.
-        pivot, pull = least, pull - surcharge
-    factor[j, j] = 1 / np.sqrt(pivot)
-    forward[j] = pull * factor[j, j]
+    # A dependent atom gets a long step that changes no fit, and so drives some atom out. In a tie,
+    # as between equal atoms, the surcharge makes that this one.
+    least = floor * gram[active[j], active[j]]
+    factor[j, j] = 1 / np.sqrt(max(pivot, least))
+    forward[j] = (pull - surcharge * (pivot < least)) * factor[j, j]
 
 
 @kernel(fastmath=FAST_MATH, forceinline=True)

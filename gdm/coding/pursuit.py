@@ -89,7 +89,7 @@ def _orthogonal_pursuit(
             explained[i] += np.float64(coefficient[i, j]) ** 2
             count += 1
             if count < sparsity:
-                _deflate(left, basis, gram[k], j, k, inverse[j], coefficient[i, j])
+                deflate(left, basis, gram[k], j, k, inverse[j], coefficient[i, j])
         for j in range(count - 1, -1, -1):
             for m in range(j + 1, count):
                 coefficient[i, j] -= basis[j, atom[i, m]] * coefficient[i, m]
@@ -97,7 +97,7 @@ def _orthogonal_pursuit(
 
 
 @kernel(fastmath=FAST_MATH, forceinline=True)
-def _deflate(
+def deflate(
     left: np.ndarray,
     basis: np.ndarray,
     overlaps: np.ndarray,

@@ -9,7 +9,7 @@ from gdm.arrays import as_atoms, as_signals, is_univariate
 from gdm.coding.code import UNUSED, Code
 from gdm.coding.coder import Coder, Patches, rounding
 from gdm.coding.encode import check_shapes
-from gdm.coding.pursuit import _deflate
+from gdm.coding.pursuit import deflate
 from gdm.coding.vectors import find, peak
 from gdm.compiled import FAST_MATH, kernel
 from gdm.errors import InputError
@@ -77,8 +77,10 @@ class SimultaneousCoder(Coder):
 
     def similarity(self, atoms: np.ndarray) -> np.ndarray:
         """Each channel may take its own sign."""
-        channels = atoms.transpose(1, 0, 2)
-        return sum(np.abs(rows @ rows.T) for rows in channels)
+        total = np.zeros((len(atoms), len(atoms)), atoms.dtype)
+        for rows in atoms.transpose(1, 0, 2):
+            total += np.abs(rows @ rows.T)
+        return total
 
 
 def _unit_channels(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,7 +126,7 @@ def _pursue(
                 weight = weights[i, j, c] = correlations[c, i, k] * inverse[c, j]
                 explained[i] += np.float64(weight) ** 2
                 if count < sparsity:
-                    _deflate(correlations[c, i], basis[c], grams[c, k], j, k, inverse[c, j], weight)
+                    deflate(correlations[c, i], basis[c], grams[c, k], j, k, inverse[c, j], weight)
         for c in range(n_channels):
             for j in range(count - 1, -1, -1):
                 for m in range(j + 1, count):

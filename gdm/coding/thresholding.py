@@ -5,7 +5,7 @@ import numpy as np
 from gdm.coding.code import UNUSED, Code
 from gdm.coding.coder import rounding
 from gdm.coding.pursuit import BLOCK_SIGNALS, PlainCoder
-from gdm.coding.vectors import _larger
+from gdm.coding.vectors import larger
 from gdm.compiled import FAST_MATH, kernel
 
 # Signals are worked on this many at a time, one in each lane of the processor's vectors.
@@ -66,7 +66,7 @@ def _select(correlations: np.ndarray, atom: np.ndarray, response: np.ndarray) ->
     for k in range(n_atoms):
         top, row = tops[k // size], correlations[k]
         for i in range(n_signals):
-            top[i] = _larger(top[i], abs(row[i]))
+            top[i] = larger(top[i], abs(row[i]))
     best, winner = np.empty(n_signals, correlations.dtype), np.zeros(n_signals, np.int32)
     zero = correlations.dtype.type(0)
     for slot in range(atom.shape[1]):
@@ -75,14 +75,14 @@ def _select(correlations: np.ndarray, atom: np.ndarray, response: np.ndarray) ->
             top = tops[group]
             for i in range(n_signals):
                 winner[i] = np.int32(group) if top[i] > best[i] else winner[i]
-                best[i] = _larger(top[i], best[i])
+                best[i] = larger(top[i], best[i])
         for i in range(n_signals):
             first = pick = winner[i] * size
             largest = second = zero
             for k in range(first, min(first + size, n_atoms)):
                 value = abs(correlations[np.uintp(k), i])
                 pick = k if value > largest else pick
-                second, largest = _larger(second, min(value, largest)), _larger(value, largest)
+                second, largest = larger(second, min(value, largest)), larger(value, largest)
             atom[i, slot], response[i, slot] = pick if largest else UNUSED, correlations[pick, i]
             correlations[pick, i], tops[winner[i], i] = 0, second
 

@@ -26,7 +26,7 @@ def copy(target: np.ndarray, source: np.ndarray) -> None:
 
 
 @intrinsic
-def _larger(_: Any, a: Any, b: Any) -> Any:
+def larger(_: Any, a: Any, b: Any) -> Any:
     """max(a, b) of floats that are not NaN. A loop over numba's own `max` does not vectorise."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -44,7 +44,7 @@ def peak(values: np.ndarray) -> float:
     """Return the largest absolute value, or 0 if there is none."""
     largest = values.dtype.type(0)
     for i in range(len(values)):
-        largest = _larger(largest, abs(values[i]))
+        largest = larger(largest, abs(values[i]))
     return largest
 
 

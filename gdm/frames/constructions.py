@@ -45,11 +45,11 @@ def _field_powers(prime: int, degree: int) -> np.ndarray:
     """Return the (prime^degree − 1, degree) powers of x, modulo a primitive polynomial."""
     one = (1,) + (0,) * (degree - 1)
     for reduction in itertools.product(range(1, prime), *[range(prime)] * (degree - 1)):
-        powers, power = [], one
-        while not powers or power != one:
-            powers.append(power)
-            pairs = zip((0, *power[:-1]), reduction, strict=True)
-            power = tuple((raised + power[-1] * term) % prime for raised, term in pairs)
-        if len(powers) == prime**degree - 1:
+        powers = [one]
+        while len(powers) == 1 or powers[-1] != one:
+            *lower, top = powers[-1]
+            pairs = zip((0, *lower), reduction, strict=True)
+            powers.append(tuple((raised + top * term) % prime for raised, term in pairs))
+        if len(powers) == prime**degree:
             break
-    return np.array(powers)
+    return np.array(powers[:-1])

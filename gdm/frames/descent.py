@@ -60,7 +60,7 @@ def relax(
         if steps > 1 and curvature > 0:
             curvatures[slot], scale, stored = curvature, curvature / change, stored + 1
         elif steps > 1:
-            scale, stored = 2 * scale, 0
+            scale, stored = 2 * scale, np.int64(0)
         value, largest, estimate, step = new_value, top, mean, 1.0
         _quasi_newton(gradient, moves, changes, curvatures, stored, scale, direction)
     return largest, estimate, steps

@@ -62,7 +62,7 @@ def symmetric_arrangement(
     group, action = symmetry
     dim = action.shape[1]
     # Elements that act as ±1 move no subspace. With more than two, a smaller group does the same.
-    idle = np.count_nonzero(np.abs(action.trace(axis1=1, axis2=2)) > dim - 1e-6)
+    idle = int(np.sum(np.abs(action.trace(axis1=1, axis2=2)) > dim - 1e-6))
     if idle > 2 or idle == len(action):
         return None
     size = len(action) // idle
