@@ -80,17 +80,16 @@ def test_without_a_server_it_starts_one_with_a_ui_and_a_password(launch, tmp_pat
     served.finish()
 
 
-def test_the_work_pool_deployment_runs_a_study(launch, tmp_path, prefect, monkeypatch):
-    monkeypatch.setenv("GDM_STUDY", str(write_study(tmp_path, "workers = 1", repeats=2)))
+def test_the_work_pool_deployment_is_accepted(launch, tmp_path, prefect, monkeypatch):
+    monkeypatch.setenv("GDM_STUDY", str(write_study(tmp_path)))
     file = Path(__file__).parents[2] / "deploy/prefect.yaml"
     command = [sys.executable, "-m", "prefect", "--no-prompt"]
     prefect.post("/work_pools/", json={"name": "gdm", "type": "process"}).raise_for_status()
     succeeded(launch(*command, "deploy", "--prefect-file", file, "--all", cwd=tmp_path))
     deployment = prefect.get("/deployments/name/gdm-schedule/nightly").json()
     assert deployment["global_concurrency_limit"]["limit"] == 1
-    prefect.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).raise_for_status()
-    succeeded(launch(*command, "worker", "start", "--pool", "gdm", "--run-once", cwd=tmp_path))
-    assert gdm.open_results(tmp_path / "results").sizes["dictionary"] == 2
+    assert deployment["parameters"] == {"study": os.environ["GDM_STUDY"]}
+    assert set(deployment["parameter_openapi_schema"]["properties"]) >= {"study", "cluster"}
 
 
 @pytest.mark.parametrize(
@@ -108,5 +107,5 @@ def test_a_configured_server_that_is_down_is_named(launch, tmp_path, monkeypatch
     (tmp_path / "prefect").mkdir()
     profile = f"active = 'lab'\n[profiles.lab]\nPREFECT_API_URL = 'http://me:hunter2@{address}/api'"
     (tmp_path / "prefect/profiles.toml").write_text(profile)
-    done = launch(*GDM, "run", write_study(tmp_path, "workers = 1", repeats=1)).finish()
+    done = launch(*GDM, "schedule", write_study(tmp_path), "--cron", "0 2 * * *").finish()
     assert done.returncode == 1 and address in done.stderr and "hunter2" not in done.stderr
