@@ -77,7 +77,12 @@ def gather(plan: VariantPlan, cache: Cache) -> Contents | None:
         "rank": comparison.rank or max(ranks.values()),
         "absent": [id_ for id_ in stored if id_ not in learned],
         "failed": [id_ for id_ in plan.keys if id_ not in stored],
-        "notes": plan.notes + _rank_notes(comparison, ranks) + _trial_notes(stored),
+        "notes": [
+            *plan.notes,
+            *_rank_notes(comparison, ranks),
+            *_rotation_notes(comparison, learned),
+            *_trial_notes(stored),
+        ],
     }
     # The records' checksums stand for the atoms' own bytes, which can differ between processors.
     settings = key_of(FORMAT_VERSION, attributes, labels, plan.axes, comparison.places)
@@ -94,6 +99,13 @@ def _rank_notes(comparison: Comparison, ranks: dict[str, int]) -> list[str]:
     if not comparison.planes or not lowest or len(lowest) == len(ranks):
         return []
     return [f"Atoms are compared at rank {comparison.rank}, the lowest, as in {listing(lowest)}."]
+
+
+def _rotation_notes(comparison: Comparison, learned: dict[str, Entry]) -> list[str]:
+    blind = [ground for ground in comparison.settings.grounds if GROUNDS[ground].oriented]
+    if not blind or not any(Facts.of(entry).rotates for entry in learned.values()):
+        return []
+    return [f"Atoms learned up to a rotation have no orientation, so ignore {listing(blind)}."]
 
 
 def _trial_notes(stored: dict[str, Entry]) -> list[str]:

@@ -4,6 +4,7 @@ import math
 import shutil
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rich.filesize import decimal
@@ -12,7 +13,8 @@ from gdm import locations
 from gdm.errors import InputError
 from gdm.flows.compare import seconds_a_pair
 from gdm.flows.contents import Comparison
-from gdm.flows.fits import Job
+from gdm.flows.fits import Job, Recipe
+from gdm.flows.tasks import Task, Workers
 from gdm.flows.tiles import TILE_BYTES, tile_side
 from gdm.flows.variant import VariantPlan
 from gdm.metrics.subspaces import check_geometry
@@ -35,23 +37,31 @@ class Estimate:
     """Bytes that the store grows by."""
 
 
-def check_settings(variants: Sequence[VariantPlan]) -> None:
-    """Raise InputError for settings that would fail on every dictionary."""
-    for variant in variants:
-        place = f" (where {variant.where})" if variant.where else ""
-        try:
-            for recipe in variant.recipes:
-                recipe.learner(0).check(*variant.signal_shape[1:])
-        except InputError as error:
-            raise InputError(f"learn{place}: {error}") from None
-        try:
-            check_geometry(variant.study.compare.grounds, variant.atom_shape[2], _rank(variant))
-        except InputError as error:
-            raise InputError(f"compare.grounds{place}: {error}") from None
+def check_learners(variants: Sequence[VariantPlan], workers: Workers) -> None:
+    """Raise InputError for settings under which every fit would fail."""
+    # The workers have imported the learners already, which would take the driver a second.
+    tasks = [
+        Task(partial(_check_learners, v.recipes, v.signal_shape, _place(v)), stage="start")
+        for v in variants
+    ]
+    [checked] = workers.start(tasks)
+    checked()
+
+
+def _check_learners(recipes: list[Recipe], signal_shape: tuple[int, int, int], place: str) -> None:
+    try:
+        for recipe in recipes:
+            recipe.learner(0).check(*signal_shape[1:])
+    except InputError as error:
+        raise InputError(f"learn{place}: {error}") from None
+
+
+def _place(variant: VariantPlan) -> str:
+    return f" (where {variant.where})" if variant.where else ""
 
 
 def estimate(variants: Sequence[VariantPlan], cached: Container[str], batches: int) -> Estimate:
-    """Return the needs of variants whose datasets are still to be made."""
+    """Return the needs of variants that are still to be made, or refuse their comparison."""
     tasks, pairs, memory, disk = batches, 0, 0, 0
     for variant in variants:
         count, new = len(variant.keys), sum(key not in cached for key in variant.keys.values())
@@ -62,7 +72,7 @@ def estimate(variants: Sequence[VariantPlan], cached: Container[str], batches: i
         memory = max(memory, 8 * SIGNAL_COPIES * math.prod(variant.signal_shape))
         tasks += 3
         if planes:
-            _check_count(count)
+            _check_comparison(variant)
             seconds = seconds_a_pair(comparison, variant.atom_shape)
             sides = math.ceil(count / tile_side(count, seconds, atom_bytes, planes))
             tasks += math.comb(sides + 1, 2)
@@ -94,8 +104,12 @@ def count_fits(jobs: Sequence[Job]) -> int:
     return sum(not fit.halves for _, fits in jobs for fit in fits)
 
 
-def _check_count(count: int) -> None:
-    if count > MAX_COMPARED:
+def _check_comparison(variant: VariantPlan) -> None:
+    try:
+        check_geometry(variant.study.compare.grounds, variant.atom_shape[2], _rank(variant))
+    except InputError as error:
+        raise InputError(f"compare.grounds{_place(variant)}: {error}") from None
+    if (count := len(variant.keys)) > MAX_COMPARED:
         raise InputError(
             f"compare.grounds: {count:,} dictionaries would be compared, and the limit is "
             f"{MAX_COMPARED:,}. `grounds = []` skips the comparison."

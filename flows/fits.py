@@ -75,6 +75,7 @@ class Facts(NamedTuple):
     rank: int = 0
     n_iter: int = 0
     n_trials: int = 0
+    rotates: bool = False
     dropped: str = "{}"
     fingerprint: str = ""
     notes: tuple[str, ...] = ()
@@ -120,7 +121,7 @@ def describe_fit(learner: Any, n_trials: int) -> tuple[Record, Facts]:
     }
     digest = checksum(repr(atoms.shape).encode() + atoms.tobytes() + usage.tobytes())
     rank = int(atom_ranks(atoms).min())
-    return record, Facts(digest, len(atoms), rank, learner.n_iter_, n_trials)
+    return record, Facts(digest, len(atoms), rank, learner.n_iter_, n_trials, learner.rotates)
 
 
 def learn_batch(objects: Objects, jobs: Sequence[Job]) -> list[Failure]:

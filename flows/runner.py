@@ -12,7 +12,7 @@ from rich.console import Console
 from gdm import locations
 from gdm.errors import InputError, RunError
 from gdm.flows.clusters.settings import Cluster
-from gdm.flows.estimates import check_fits, check_settings, count_fits, estimate
+from gdm.flows.estimates import check_fits, check_learners, count_fits, estimate
 from gdm.flows.plan import Inputs, Plan, learning_tasks
 from gdm.flows.progress import Progress
 from gdm.flows.services import Services
@@ -20,7 +20,7 @@ from gdm.flows.stages import Execution
 from gdm.flows.stock import Stock
 from gdm.flows.summary import Summary
 from gdm.flows.sweep import StudySource, load_sweep
-from gdm.flows.tasks import Serial
+from gdm.flows.tasks import Serial, Workers
 from gdm.storage.cache import Cache
 from gdm.storage.leases import run_lease
 from gdm.storage.objects import Objects, StoreLocation, create_store, store_exists
@@ -78,7 +78,7 @@ def _plan_only(inputs: Inputs, cluster: Cluster, verify: bool, stack: ExitStack)
     cache = Cache(objects)
     plan = Plan.make(inputs, cache, Serial, remember=False)
     unfinished, jobs = Stock(plan, cache, verify).take()
-    check_settings(unfinished)
+    check_learners(unfinished, Serial())
     batches = len(learning_tasks(objects, jobs, cluster.max_workers))
     needs = estimate(unfinished, cache.entries, batches)
     check_fits(needs, store, cluster.worker_memory)
@@ -103,14 +103,17 @@ def _execute(
     objects = create_store(inputs.sweep.study.store)
     lease = stack.enter_context(run_lease(objects))
     services = cluster and Services(stack, inputs, cluster, progress)
+
+    def workers() -> Workers:
+        return services.workers if services else Serial()
+
     cache = Cache(objects)
-    plan = Plan.make(inputs, cache, lambda: services.workers if services else Serial(), True)
-    stock = Stock(plan, cache, verify)
+    stock = Stock(Plan.make(inputs, cache, workers, remember=True), cache, verify)
     unfinished, jobs = stock.take()
     if unfinished:
-        check_settings(unfinished)
         memory = cluster.worker_memory if cluster else None
         check_fits(estimate(unfinished, cache.entries, 0), objects.location, memory)
+        check_learners(unfinished, workers())
     execution = Execution(stock, jobs, lease)
     has_work = execution.has_work()
     unchanged = not has_work and execution.same_as_current()
@@ -120,7 +123,7 @@ def _execute(
 
     if unchanged:
         return summarise()
-    steps = execution.begin(services.workers if services and has_work else Serial())
+    steps = execution.begin(workers() if has_work else Serial())
     try:
         if services and has_work:
             services.conduct(steps, summarise)

@@ -39,11 +39,8 @@ class Execution:
         self.jobs = jobs
         self.pairs = 0
         self.repaired = stock.repair()
-        sweep = stock.plan.inputs.sweep
-        # How to reach a cluster is no part of a result, and a job's prologue may hold secrets.
-        study = sweep.study.model_dump(mode="json", exclude={"cluster", "store"})
         failures = (failure for variant in stock.plan.variants for failure in variant.failures)
-        self.run = Run(lease=lease, study=study, versions=versions())
+        self.run = Run(lease=lease, study=stock.plan.inputs.sweep.recorded, versions=versions())
         self._fail(list(failures))
 
     @cached_property

@@ -1,6 +1,5 @@
 """From a study file to the validated settings of each combination in its sweep."""
 
-import copy
 import itertools
 import math
 import os
@@ -15,10 +14,12 @@ from pydantic import ValidationError
 from gdm.errors import InputError
 from gdm.flows.mistakes import describe, suggestion
 from gdm.flows.study import Study
+from gdm.signals.settings import SIDE_FILES, SOURCES
 
 MAX_FILE_BYTES = 2**20
 MAX_COMBINATIONS = 10_000
 SWEPT_SECTIONS = ("recordings", "synthetic", "preprocess", "learn", "compare")
+PATH_KEYS = {"recordings": (*SOURCES, *SIDE_FILES, "download_to"), "analysis": ("scores",)}
 
 StudySource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -31,11 +32,17 @@ class Combination:
 
 @dataclass(frozen=True)
 class Sweep:
-    """A whole study: its name, the settings as written, and each combination's own."""
+    """A whole study, with the settings of each combination."""
 
     name: str
-    study: Study
     combinations: list[Combination]
+    recorded: dict[str, Any]
+    """The settings as a run records them, and its report shows them."""
+
+    @property
+    def study(self) -> Study:
+        """The first combination, for the settings that cannot be swept."""
+        return self.combinations[0].study
 
 
 def load_sweep(source: StudySource, **replaced: Any) -> Sweep:
@@ -45,6 +52,7 @@ def load_sweep(source: StudySource, **replaced: Any) -> Sweep:
     else:
         path = Path(source).expanduser()
         tables, label = read_tables(path), str(path)
+    written = dict(tables)
     for key, value in replaced.items():
         own = tables.get(key)
         tables[key] = {**value, **own} if isinstance(own, Mapping) and key != "store" else value
@@ -56,7 +64,7 @@ def load_sweep(source: StudySource, **replaced: Any) -> Sweep:
         study = _validate(_apply(tables, where), path.parent, label, where)
         combinations.append(Combination(_as_validated(study, where), study))
     distinct = {repr(combination.where): combination for combination in combinations}
-    return Sweep(path.stem, combinations[0].study, list(distinct.values()))
+    return Sweep(path.stem, list(distinct.values()), _recorded(combinations[0].study, written))
 
 
 def read_tables(path: Path) -> dict[str, Any]:
@@ -70,6 +78,15 @@ def read_tables(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text, which TOML must be.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error
+
+
+def _recorded(study: Study, written: dict[str, Any]) -> dict[str, Any]:
+    """Keep paths as they were written, and leave out [cluster], whose prologue may hold secrets."""
+    settings = study.model_dump(mode="json", exclude={"cluster", "store"})
+    for section, keys in PATH_KEYS.items():
+        for key in keys if settings[section] else ():
+            settings[section][key] = written.get(section, {}).get(key)
+    return settings
 
 
 def _combinations(swept: Mapping[str, Any], label: str) -> list[dict[str, Any]]:
@@ -115,7 +132,7 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 
 def _apply(tables: dict[str, Any], where: dict[str, Any]) -> dict[str, Any]:
-    tables = copy.copy(tables)
+    tables = dict(tables)
     for key, value in where.items():
         section, _, name = key.partition(".")
         if not name:

@@ -25,6 +25,8 @@ class Ground:
     """A shortcut to the least distances over all lags. Without one, each lag is measured."""
     timeless: bool = False
     """Whether it ignores an atom's position in time, so that nothing needs to slide."""
+    oriented: bool = False
+    """Whether it changes when an atom's channels are rotated."""
     revision: int = 1
     """Raised whenever its values change, so that stored ones are not reused."""
 
@@ -99,11 +101,11 @@ GROUNDS = {
     "spectral": Ground(spectral),
     "binet_cauchy": Ground(binet_cauchy),
     "martin": Ground(martin),
-    "frobenius": Ground(of_stacks=waveforms.frobenius, over_lags=waveforms.lagged_frobenius),
-    "unsigned": Ground(of_stacks=waveforms.unsigned, over_lags=waveforms.aligned),
-    "aligned": Ground(of_stacks=waveforms.aligned, timeless=True),
+    "frobenius": Ground(of_stacks=waveforms.frobenius, over_lags=waveforms.lagged_frobenius, oriented=True),
+    "unsigned": Ground(of_stacks=waveforms.unsigned, over_lags=waveforms.aligned, oriented=True),
+    "aligned": Ground(of_stacks=waveforms.aligned, timeless=True, oriented=True),
     "procrustes": Ground(of_stacks=waveforms.procrustes),
-    "spatial": Ground(of_stacks=spatial, timeless=True),
+    "spatial": Ground(of_stacks=spatial, timeless=True, oriented=True),
     "frequency": Ground(of_stacks=frequency, timeless=True),
 }
 

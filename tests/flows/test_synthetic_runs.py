@@ -31,6 +31,11 @@ def test_settings_that_keep_the_shape_are_coordinates_and_share_their_signals(tm
     assert (clean["score"].sel(measure="detection_0.99")[:, -1] == 100).all()
 
 
+def test_a_ground_that_rotated_atoms_cannot_inform_is_named(tmp_path):
+    summary = run(changed(SYNTHETIC, {"learn.algorithm": "ndri"}), tmp_path)
+    assert any("so ignore unsigned." in note for note in summary.notes)
+
+
 def test_no_grounds_skips_the_comparison(tmp_path):
     assert run(changed(SYNTHETIC, {"compare.grounds": []}), tmp_path).compared == 0
     assert "distance" not in gdm.open_results(tmp_path)
