@@ -81,7 +81,7 @@ def gather(plan: VariantPlan, cache: Cache) -> Contents | None:
             *plan.notes,
             *_rank_notes(comparison, ranks),
             *_rotation_notes(comparison, learned),
-            *_trial_notes(stored),
+            *trial_notes(stored),
         ],
     }
     # The records' checksums stand for the atoms' own bytes, which can differ between processors.
@@ -108,7 +108,7 @@ def _rotation_notes(comparison: Comparison, learned: dict[str, Entry]) -> list[s
     return [f"Atoms learned up to a rotation have no orientation, so ignore {listing(blind)}."]
 
 
-def _trial_notes(stored: dict[str, Entry]) -> list[str]:
+def trial_notes(stored: dict[str, Entry]) -> list[str]:
     dropped: Counter[str] = Counter()
     notes: dict[str, None] = {}
     absent = []

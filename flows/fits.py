@@ -68,7 +68,10 @@ class Fit(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """What the cache's index says of a record. A class without trials has no atoms."""
+    """What the cache's index says of a record. A class without trials has no atoms.
+
+    The index stores these by position, so add new ones at the end.
+    """
 
     digest: str = ""
     n_atoms: int = 0

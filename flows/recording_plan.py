@@ -49,7 +49,12 @@ def plan_recordings(cohorts: list[Cohort], inspector: Inspector) -> list[Variant
 
 def recipe_for(study: Study, layout: Layout) -> Recipe:
     seconds = study.learn.atom_seconds
-    length = max(1, round(seconds * layout.sfreq)) if seconds else None
+    length = round(seconds * layout.sfreq) if seconds else None
+    if length is not None and length < 2:
+        raise InputError(
+            f"learn.atom_seconds: {seconds:g} s is under two samples at {layout.sfreq:g} Hz. "
+            "Arrays need their rate in recordings.sfreq."
+        )
     if length and length > layout.n_times:
         raise InputError(
             f"learn.atom_seconds: atoms of {seconds:g} s ({length} samples) are longer than trials "
@@ -126,7 +131,8 @@ def _empty_variant(cohort: Cohort, layout: Layout, headers: dict[Session, Any]) 
             "layout": layout.model_dump(mode="json", exclude={"notes"}),
         },
         notes=layout.notes,
-        file_notes=cohort.notes + _pooling_notes(list(headers)),
+        file_notes=cohort.notes
+        + ([] if cohort.recordings.manifest else _pooling_notes([*headers])),
     )
 
 

@@ -105,7 +105,7 @@ def _execute(
     services = cluster and Services(stack, inputs, cluster, progress)
 
     def workers() -> Workers:
-        return services.workers if services else Serial()
+        return services.workers if services else Serial(progress)
 
     cache = Cache(objects)
     stock = Stock(Plan.make(inputs, cache, workers, remember=True), cache, verify)

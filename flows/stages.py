@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gdm.errors import RunError
 from gdm.flows.compare import Matrices, distance_array
-from gdm.flows.contents import Contents, gather
+from gdm.flows.contents import Contents, gather, trial_notes
 from gdm.flows.findings import write_analysis, write_report
 from gdm.flows.fits import Facts, Job
 from gdm.flows.plan import learning_tasks
@@ -150,7 +150,8 @@ class Execution:
         made = [contents.plan for contents in self.contents]
         for variant in plan.variants:
             if variant not in made and not self.run.failures:
-                self._fail([Failure(what=variant.name, reason="No class has any trial left.")])
+                stored = {id_: entries[key] for id_, key in variant.keys.items()}
+                self._fail([Failure(what=variant.name, reason=" ".join(trial_notes(stored)))])
         notes = [note for variant in plan.variants for note in variant.file_notes]
         notes += [note for contents in self.contents for note in contents.attributes["notes"]]
         self.run.notes = list(dict.fromkeys(notes))

@@ -48,7 +48,7 @@ class Sweep:
 def load_sweep(source: StudySource, **replaced: Any) -> Sweep:
     """Read and validate a study file, or the same tables as a dict. `replaced` sets more keys."""
     if isinstance(source, Mapping):
-        path, tables, label = Path("study"), dict(source), "The study"
+        path, tables, label = Path("study"), _as_toml(source), "The study"
     else:
         path = Path(source).expanduser()
         tables, label = read_tables(path), str(path)
@@ -71,13 +71,26 @@ def read_tables(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, so not a study file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read the study file {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text, which TOML must be.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
+        hint = " Write paths with /, or in 'single quotes'." if "\\" in text else ""
+        raise InputError(f"{path} is not valid TOML: {error}.{hint}") from error
+
+
+def _as_toml(value: Any) -> Any:
+    """Turn paths, NumPy values and ranges into what a study file would hold."""
+    if isinstance(value, Mapping):
+        return {key: _as_toml(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_as_toml(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _recorded(study: Study, written: dict[str, Any]) -> dict[str, Any]:
@@ -85,7 +98,7 @@ def _recorded(study: Study, written: dict[str, Any]) -> dict[str, Any]:
     settings = study.model_dump(mode="json", exclude={"cluster", "store"})
     for section, keys in PATH_KEYS.items():
         for key in keys if settings[section] else ():
-            settings[section][key] = written.get(section, {}).get(key)
+            settings[section][key] = dict(written.get(section) or {}).get(key)
     return settings
 
 

@@ -1,8 +1,13 @@
 """Units of work, and the plain way to do them: here, one after another."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, Protocol
+
+from gdm.compiled import on_compile
+from gdm.flows.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +39,29 @@ class Serial:
 
     count = 1
 
+    def __init__(self, progress: Progress | None = None) -> None:
+        self._progress = progress
+
     def start(self, *groups: Sequence[Task]) -> list[Pending]:
-        results: dict[Task, Any] = {}
+        calls: dict[Task, Callable[[], Any]] = {}
+        return [partial(_call_all, [self._defer(t, calls) for t in group]) for group in groups]
 
-        def result(task: Task) -> Any:
-            if task not in results:
-                results[task] = task.call(*map(result, task.needs))
-            return results[task]
+    def _defer(self, task: Task, calls: dict[Task, Callable[[], Any]]) -> Callable[[], Any]:
+        if task not in calls:
+            needs = [self._defer(need, calls) for need in task.needs]
+            advance = self._progress and self._progress.expect(task.stage, task.seconds)
 
-        def pending(group: Sequence[Task]) -> Pending:
-            return lambda: [result(task) for task in group]
+            @cache
+            def call() -> Any:
+                with on_compile(self._progress.compiling) if self._progress else nullcontext():
+                    result = task.call(*_call_all(needs))
+                if advance:
+                    advance()
+                return result
 
-        return [pending(group) for group in groups]
+            calls[task] = call
+        return calls[task]
+
+
+def _call_all(calls: list[Callable[[], Any]]) -> list[Any]:
+    return [call() for call in calls]

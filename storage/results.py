@@ -1,6 +1,7 @@
 """Finding and opening the results of a run."""
 
 import json
+import shlex
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -89,10 +90,16 @@ def _locate(
     swept = {key: where.pop(key) for key in run.outputs[0].where if key in where}
     matches = [o for o in run.outputs if all(_same(o.where[k], v) for k, v in swept.items())]
     if len(matches) != 1:
-        problem = f"{len(matches)} variants match" if matches else f"No variant matches {swept}"
-        choices = "".join(f"\n  {json.dumps(output.where)}" for output in run.outputs)
-        raise InputError(f"{problem}. Choose one with `where`:{choices}")
+        problem = f"{len(matches)} variants match" if matches else "No variant matches"
+        unswept = f" The variants do not differ in {', '.join(where)}." if where else ""
+        choices = "".join(f"\n  {_as_choice(output.where)}" for output in run.outputs)
+        raise InputError(f"{problem}.{unswept} Choose one, in Python or in a command:{choices}")
     return objects, run, matches[0], where
+
+
+def _as_choice(where: dict[str, Any]) -> str:
+    flags = (f"--where {shlex.quote(f'{key}={json.dumps(value)}')}" for key, value in where.items())
+    return f"where={where}   {' '.join(flags)}"
 
 
 def _select_swept(dataset: xr.Dataset, where: dict[str, Any]) -> xr.Dataset:

@@ -1,14 +1,12 @@
 """`gdm compare`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from gdm.cli.output import Format, print_rows
 from gdm.errors import InputError
-
-ATOM_AXES = ("atom", "channel", "time")
 
 
 def compare(
@@ -24,19 +22,30 @@ def compare(
     ] = None,
     p: Annotated[float, typer.Option("--p", "-p", help="Wasserstein's order; may be inf.")] = 1.0,
     rank: Annotated[int | None, typer.Option(help="Keep this many directions an atom.")] = None,
-    key: Annotated[str | None, typer.Option(help="The variable, if a file holds several.")] = None,
-    axes: Annotated[
-        str | None,
-        typer.Option(help="The arrays' axes, such as time,atom. [default: atom,channel,time]"),
+    key: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="The variable, if a file holds several. Once for both, or once for each."
+        ),
     ] = None,
-    form: Annotated[Format, typer.Option("--format")] = Format.table,
+    axes: Annotated[
+        list[str] | None,
+        typer.Option(help="The axes, such as time,atom, likewise. [default: atom,channel,time]"),
+    ] = None,
+    form: Annotated[Format, typer.Option("--format", "-f")] = Format.table,
 ) -> None:
     """Measure the distance between two dictionaries saved by any tool."""
+    from gdm.cli.atom_files import check_orientation, describe, read_atoms
     from gdm.metrics.tensor import distance_tensor
 
     grounds, metrics = ground or ["chordal"], metric or ["wasserstein"]
-    a, b = ([_read_atoms(path, key, axes)] for path in (first, second))
-    values = distance_tensor(a, b, grounds=grounds, metrics=metrics, p=p, rank=rank)[..., 0, 0]
+    a, b = map(read_atoms, (first, second), _for_each(key, "--key"), _for_each(axes, "--axes"))
+    if not axes:
+        check_orientation(first, a, b[0].shape[1])
+        check_orientation(second, b, a[0].shape[1])
+    values = distance_tensor([a], [b], grounds=grounds, metrics=metrics, p=p, rank=rank)[..., 0, 0]
+    if form is Format.table:
+        typer.echo(f"{first}: {describe(a)}\n{second}: {describe(b)}", err=True)
     rows = [
         (ground_name, metric_name, value)
         for ground_name, row in zip(grounds, values.tolist(), strict=True)
@@ -45,25 +54,9 @@ def compare(
     print_rows(("ground", "metric", "distance"), rows, form)
 
 
-def _read_atoms(path: Path, key: str | None, axes: str | None) -> Any:
-    from gdm.arrays import as_atoms
-    from gdm.signals.arrays import read_array
-
-    atoms = read_array(path, key)
-    try:
-        return as_atoms(_in_order(atoms, axes) if axes else atoms)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _in_order(atoms: Any, axes: str) -> Any:
-    names = [name.strip().lower() for name in axes.split(",")]
-    if sorted(names) not in (["atom", "time"], sorted(ATOM_AXES)):
-        raise InputError(f"--axes must name atom, time and perhaps channel, not {axes!r}.")
-    if isinstance(atoms, list):
-        return [
-            _in_order(atom[None], ",".join(sorted(names, key="atom".__ne__)))[0] for atom in atoms
-        ]
-    if atoms.ndim != len(names):
-        raise InputError(f"--axes names {len(names)} axes, but the array has shape {atoms.shape}.")
-    return atoms.transpose([names.index(name) for name in ATOM_AXES if name in names])
+def _for_each(values: list[str] | None, option: str) -> list[str | None]:
+    """Return an option's value for each of the two files. An empty one means the default."""
+    given = [value or None for value in values or [""]]
+    if len(given) > 2:
+        raise InputError(f"Give {option} once for both files, or once for each.")
+    return [given[0], given[-1]]

@@ -30,6 +30,7 @@ def parse_where(items: list[str] | None) -> dict[str, Any]:
         key, equals, text = (part.strip() for part in item.partition("="))
         if not equals:
             raise InputError(f"--where takes KEY=VALUE, as in learn.sparsity=4, not {item!r}.")
+        text = text.lower() if text.lower() in ("true", "false") else text
         try:
             where[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:

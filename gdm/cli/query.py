@@ -44,6 +44,8 @@ def query(
         typer.Option(help="Rank the cohort against a recording, or atoms in .npy, .npz or .mat."),
     ] = None,
     events: Annotated[Path | None, typer.Option(help="That recording's event file.")] = None,
+    key: Annotated[str | None, typer.Option(help="Those atoms' variable, among several.")] = None,
+    axes: Annotated[str | None, typer.Option(help="Their axes, as in `gdm compare`.")] = None,
     where: Where = None,
     run: RunNumber = None,
     form: Annotated[Format, typer.Option("--format", "-f")] = Format.table,
@@ -53,13 +55,16 @@ def query(
 
     if mean_by and (nearest or against):
         raise InputError("--mean-by cannot be combined with --nearest or --against.")
+    if (events or key or axes) and not against:
+        raise InputError("--events, --key and --axes describe the file that --against names.")
     planes = _given(ground=ground, metric=metric)
     own = _given(subject=subject, session=session, label=label, dictionary=dictionary)
     other = _given(subject=other_subject, session=other_session, label=other_label)
     results = _open(store, parse_where(where), run)
     tables: Iterable[pd.DataFrame]
     if against:
-        tables = [_rank(results, against, events, count=nearest, other=own | other, **planes)]
+        options = {"count": nearest, "other": own | other, **planes}
+        tables = [_rank(results, against, events, key, axes, options)]
     elif mean_by:
         tables = [queries.group_means(results, mean_by, other, **own, **planes)]
     else:
@@ -79,12 +84,22 @@ def _open(store: str, where: dict[str, Any], run: int | None) -> "xr.Dataset":
     return results
 
 
-def _rank(results: "xr.Dataset", path: Path, events: Path | None, **options: Any) -> "pd.DataFrame":
-    from gdm.signals.arrays import read_array
+def _rank(
+    results: "xr.Dataset",
+    path: Path,
+    events: Path | None,
+    key: str | None,
+    axes: str | None,
+    options: dict[str, Any],
+) -> "pd.DataFrame":
+    from gdm.cli.atom_files import check_orientation, read_atoms
     from gdm.signals.patterns import escape
 
     if path.suffix.lower() in DICTIONARY_SUFFIXES:
-        return gdm.rank_dictionary(results, read_array(path), **options)
+        atoms = read_atoms(path, key, axes)
+        if not axes:
+            check_orientation(path, atoms, results.sizes["time"])
+        return gdm.rank_dictionary(results, atoms, **options)
     recordings = {"events": escape(str(events))} if events else None
     return gdm.rank_recording(results, path, recordings, **options)
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gdm.cli.options import RunNumber, Store
+from gdm.errors import InputError
 
 
 def report(
@@ -21,6 +22,8 @@ def report(
     from gdm.storage.results import open_variants
     from gdm.storage.runs import choose_run
 
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"--output must name a file in a folder that exists, not {output}.")
     objects = open_store(store)
     record = choose_run(objects, run)
     output.write_text(render(open_variants(objects, record), record), encoding="utf-8")

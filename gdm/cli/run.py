@@ -24,8 +24,12 @@ def run(
     ] = False,
 ) -> None:
     """Compute what a study's store lacks."""
-    summary = gdm.run(
-        study, store=store, workers=workers, cluster=cluster, dry_run=dry_run, verify=verify
-    )
+    try:
+        summary = gdm.run(
+            study, store=store, workers=workers, cluster=cluster, dry_run=dry_run, verify=verify
+        )
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Finished work is kept, and another run resumes from it.", err=True)
+        raise
     if summary.failures:
         raise typer.Exit(1)

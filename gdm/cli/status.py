@@ -29,7 +29,9 @@ def status(
     current = next((record for record in reversed(runs) if record.has_results), None)
     chosen = [record for record in runs if run in (None, record.number)]
     if not chosen:
-        raise InputError(f"The store {objects.location} has no run{f' {run}' if run else 's'}.")
+        raise InputError(
+            f"The store {objects.location} has no run{'s' if run is None else f' {run}'}."
+        )
     if as_json:
         typer.echo(json.dumps([record.model_dump(mode="json") for record in chosen], indent=1))
         return

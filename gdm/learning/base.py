@@ -185,6 +185,11 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self, signals: Items, shape: tuple[int, int, int], sparsity: int, dtype: Any
     ) -> tuple[Coder, float]:
         """Return the coder for a dictionary of `shape`, and the unit that its signals are in."""
+        if not self.shifts and self.atom_length not in (None, signals[0].shape[1]):
+            raise InputError(
+                f"{type(self).__name__} has no shifts, so its atoms are as long as the signals. "
+                "Leave out atom_length (in a study, atom_seconds), or use a learner such as MDLA."
+            )
         if self.atom_length is None or not self.shifts:
             checks.check_unshifted(signals, shape[2], type(self).__name__, self.shifts)
         check_shapes(signals, *shape, sparsity)

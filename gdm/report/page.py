@@ -90,7 +90,7 @@ def _recordings(variants: Sequence[Variant]) -> dict[str, Any]:
     opening = sections[0]["findings"]
     if swept:
         copies = duplicates(variants[0].analysis) if variants[0].analysis else ()
-        opening = [*copies, *variant_findings(standings)]
+        opening = [*copies, *variant_findings(standings)] or opening
     cohort = Cohort.of(variants[0].dataset)
     return {
         "facts": [

@@ -73,7 +73,8 @@ class TrialCutter:
         if not np.isfinite(rows).all():
             return None
         length = max(round(rows.shape[1] * self._ratio), self._window.stop or 1)
-        return self._mixing.apply(self._filter.apply(rows, 0, 0, length)), self._window
+        filtered = self._filter.apply(rows, 0, 0, length, is_trial=True)
+        return self._mixing.apply(filtered), self._window
 
     def sample(self, n_values: int) -> list[np.ndarray]:
         step = math.ceil(sum(trial.size for trial in self._trials) * self._ratio / n_values)

@@ -31,10 +31,13 @@ class Filter:
         """Return the first output sample at or after an input sample."""
         return -(-sample * self.up // self.down)
 
-    def apply(self, data: np.ndarray, offset: int, start: int, stop: int) -> np.ndarray:
+    def apply(
+        self, data: np.ndarray, offset: int, start: int, stop: int, is_trial: bool = False
+    ) -> np.ndarray:
         """Return output samples start to stop, from rows that begin at input sample `offset`.
 
-        Past their ends the rows are continued by odd reflection, as in MNE.
+        As in MNE, a recording is continued past its ends by odd reflection, and a trial by its
+        last values.
         """
         if not self.margin:
             return data[:, start - offset : stop - offset]
@@ -51,7 +54,9 @@ class Filter:
             rows = data[row : row + step]
             level = rows.mean(axis=1, keepdims=True)  # A large offset would cost precision.
             rows = rows - level
-            if any(padding[1]):
+            if is_trial:
+                rows = np.pad(rows, padding, mode="edge")
+            elif any(padding[1]):
                 rows = np.pad(rows, padding, mode="reflect", reflect_type="odd")
             spectrum = fft.rfft(rows, blocks * self.down)[:, : len(response)]
             spectrum *= response

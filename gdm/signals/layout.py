@@ -1,6 +1,7 @@
 """What the whole cohort has to agree on: channels, sampling rate, classes and trial counts."""
 # ruff: noqa: RUF012 (pydantic copies defaults)
 
+import math
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -57,6 +58,11 @@ def shape_of(
     sfreq = preprocess.resample or _agreed(
         files, "sfreq", "Hz", "sampling rates; set preprocess.resample"
     )
+    top = max((edge for edge in preprocess.band or () if math.isfinite(edge)), default=0)
+    if top >= (fastest := max(header["sfreq"] for header in files.values())) / 2:
+        raise InputError(
+            f"preprocess.band reaches {top:g} Hz, but the files are sampled at only {fastest:g} Hz"
+        )
     if window := window_of(recordings):
         start, seconds = window[0], window[1] - window[0]
     else:
@@ -109,7 +115,8 @@ def _labels(
         notes.append(f"{unused} trials in the files belong to none of the classes.")
     if not any(n for header in headers.values() for n in header["trials"].values()):
         reasons = {reason for header in headers.values() for reason in header["reasons"]}
-        raise InputError(f"every trial is dropped: {listing(sorted(reasons))}")
+        window = f"; recordings.window is {list(recordings.window)} s" if recordings.window else ""
+        raise InputError(f"every trial is dropped: {listing(sorted(reasons))}{window}")
     return [label for label in recordings.classes if label in cues] or sorted(cues, key=natural)
 
 

@@ -54,6 +54,8 @@ def plan_mixing(recording: Recording, preprocess: Preprocess, layout: Layout) ->
             raise InputError(f"the reference channel {absent[0]} is missing or marked bad")
         named = [(sources | rows)[channels.key(name)] for name in references]
         matrix[is_eeg] -= np.mean(named or matrix[is_eeg], axis=0)
+        if not matrix.any():
+            raise InputError("preprocess.reference leaves no signal: it is the only channel used")
     matrix *= type_scales(layout)[:, None]
     if ((matrix != 0).sum(axis=1) == 1).all() and (matrix.max(axis=1) == 1).all():
         return Mixing(matrix.argmax(axis=1).tolist(), None)

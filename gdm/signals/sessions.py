@@ -12,7 +12,7 @@ from gdm.signals import bids, patterns, public
 from gdm.signals.files import RecordingFile, applies, find_companions, is_selected
 from gdm.signals.folders import Folders, natural, split, split_suffix
 from gdm.signals.manifest import read_manifest
-from gdm.signals.settings import SIDE_FILES, Recordings
+from gdm.signals.settings import SIDE_FILES, Recordings, Rule
 
 ONLY_SESSION = "1"
 
@@ -114,6 +114,8 @@ def _select(
             unused = not any(applies(rule, file.fields) for file in files)
             if unused and not recordings.dataset:
                 notes.append(f"recordings.{key}: {rule} matches no file.")
+            elif key in ("include", "exclude") and not recordings.dataset:
+                notes += [f"recordings.{key}: no file has {name}." for name in _absent(rule, files)]
     wanted = [is_selected(file.fields, recordings) for file in files]
     if not any(wanted):
         raise InputError(f"recordings.include and exclude leave none of the {len(files)} files")
@@ -123,6 +125,15 @@ def _select(
             f"{listing(left_out)}."
         )
     return [file for file, keep in zip(files, wanted, strict=True) if keep]
+
+
+def _absent(rule: Rule, files: list[RecordingFile]) -> list[str]:
+    return [
+        f"{name} {value!r}"
+        for name, values in rule.items()
+        for value in values
+        if not any(applies({name: [value]}, file.fields) for file in files)
+    ]
 
 
 def _short(file: RecordingFile) -> str:

@@ -2,6 +2,7 @@
 # ruff: noqa: RUF012 (pydantic copies defaults)
 
 import math
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -129,6 +130,9 @@ class Recordings(Section):
         given = [name for name in SOURCES if getattr(self, name) is not None]
         if len(given) != 1:
             raise ValueError(f"give exactly one of {', '.join(SOURCES)}; found {len(given)}")
+        for (first, rules), (second, others) in combinations(self.classes.items(), 2):
+            if rules == others:
+                raise ValueError(f"the classes {first} and {second} have the same events")
         if self.window and self.fixed_windows:
             raise ValueError("give window or fixed_windows, not both")
         if self.window and self.window[0] >= self.window[1]:
@@ -176,7 +180,8 @@ class Preprocess(Section):
     """One of MNE's standard montages, for interpolation. The default is the file's own
     positions, or else those of the 10-05 system."""
     reference: Names = []
-    """`"average"`, or the channels whose mean is subtracted from every EEG channel."""
+    """The channels whose mean is subtracted from every EEG channel, or `"average"` for the mean
+    of those that the study uses."""
     reject: Limit | None = None
     """Drop a trial whose filtered peak-to-peak amplitude exceeds this on any channel, in MNE's
     units: `150e-6` is 150 µV. A table gives one limit for each channel type."""

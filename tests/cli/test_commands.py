@@ -121,6 +121,16 @@ def test_compare_reads_what_other_tools_save(command, tmp_path):
     assert row["distance"] == pytest.approx(gdm.distance(a, b, ground="geodesic", p=np.inf))
 
 
+def test_compare_asks_which_axis_is_which_when_only_one_file_is_transposed(command, tmp_path):
+    atoms = np.random.default_rng(0).standard_normal((4, 3, 20))
+    np.save(tmp_path / "a.npy", atoms)
+    np.savez(tmp_path / "b.npz", mine=atoms.T, other=atoms)
+    words = ["compare", tmp_path / "a.npy", tmp_path / "b.npz", "--key", "", "--key", "mine"]
+    assert "Say which axis is which" in command(*words, status=2)
+    [row] = json.loads(command(*words, "--axes", "", "--axes", "time,channel,atom", "-f", "json"))
+    assert row["distance"] < 1e-9
+
+
 def test_compare_never_unpickles(command, tmp_path):
     np.save(tmp_path / "a.npy", np.array([{}], dtype=object))
     assert "a.npy" in command("compare", tmp_path / "a.npy", tmp_path / "a.npy", status=2)

@@ -125,7 +125,7 @@ def test_a_truncated_file_fails_alone(moved):
 
 def test_a_run_that_produces_nothing_does_not_become_current(moved):
     study, store = moved
-    with pytest.raises(gdm.RunError, match="produced nothing"):
+    with pytest.raises(gdm.RunError, match=r"(?s)produced nothing.*amplitude: 36"):
         run(changed(study, {"preprocess.reject": 1e-9}), store)
     assert gdm.open_results(store).attrs["run"] == 1
 
@@ -140,7 +140,7 @@ def test_a_sweep_makes_variants_that_where_tells_apart(moved):
     study, store = moved
     summary = run(changed(study, {"sweep": {"learn.sparsity": [1, 2]}}), store)
     assert (summary.variants, summary.learned) == (2, 12)
-    with pytest.raises(ValueError, match=r'(?s)"learn.sparsity": 1.*"learn.sparsity": 2'):
+    with pytest.raises(ValueError, match=r"(?s)learn\.sparsity=1.*learn\.sparsity': 2"):
         gdm.open_results(store)
     with pytest.raises(ValueError, match="No variant"):
         gdm.open_results(store, where={"learn.sparsity": 3})

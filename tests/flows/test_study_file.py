@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -74,6 +75,13 @@ def test_a_file_that_is_no_study_is_refused(tmp_path, content, message):
     (tmp_path / "a.toml").write_bytes(content)
     with pytest.raises(ValueError, match=message):
         load_sweep(tmp_path / "a.toml")
+
+
+def test_a_dict_may_hold_paths_and_numpy_values(tmp_path):
+    changes = {"store": tmp_path, "learn.max_iter": np.int64(2), "sweep": {"seed": np.arange(2)}}
+    sweep = load_sweep(changed(SYNTHETIC, changes))
+    assert (sweep.study.store, sweep.recorded["learn"]["max_iter"]) == (str(tmp_path), 2)
+    assert [combination.where for combination in sweep.combinations] == [{"seed": 0}, {"seed": 1}]
 
 
 def test_a_study_too_large_for_its_workers_is_refused_with_both_figures(tmp_path):

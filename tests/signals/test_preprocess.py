@@ -20,6 +20,19 @@ def test_the_band_pass_is_mnes_across_blocks_and_at_the_ends(tmp_path, band):
     assert_close(trials, windows(raw, range(0, 300, 3), 3))
 
 
+def test_cut_trials_are_filtered_as_mne_filters_epochs(tmp_path):
+    epochs = mne.make_fixed_length_epochs(make_raw(cues=[]), 4, preload=True)
+    epochs.save(tmp_path / "s-epo.fif")
+    [trials] = load(tmp_path, {"files": "*-epo.fif"}, band=(1, 30)).only.trials.values()
+    assert_close(trials, epochs.filter(1, 30).get_data())
+
+
+def test_a_channel_cannot_be_its_own_reference(tmp_path):
+    save(make_raw(), tmp_path / "s.fif")
+    with pytest.raises(InputError, match="reference leaves no signal"):
+        load(tmp_path, channels=NAMES[:1], reference="average")
+
+
 def test_the_notch_is_mnes(tmp_path):
     raw = make_raw(sfreq=256)
     save(raw, tmp_path / "s.fif")
@@ -51,7 +64,7 @@ def test_a_band_beyond_the_rate_is_refused(tmp_path):
     with pytest.raises(ValidationError, match="resample must be above 140"):
         Preprocess(band=(8, 70), resample=128)
     save(make_raw(), tmp_path / "s.fif")
-    with pytest.raises(InputError, match="70 Hz, but it is sampled at only 128 Hz"):
+    with pytest.raises(InputError, match="70 Hz, but the files are sampled at only 128 Hz"):
         load(tmp_path, band=(8, 70))
 
 
