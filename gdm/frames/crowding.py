@@ -15,6 +15,14 @@ _CHORDAL, _SPECTRAL, _FUBINI_STUDY = range(3)
 _TINY = 1e-30
 
 
+@kernel
+def make_scratch(rank: int, n_leaders: int, count: int, ground: int) -> tuple[np.ndarray, ...]:
+    """Return the arrays that `crowding` works in. New ones at each step would triple its cost."""
+    shape = n_leaders, rank if ground == _SPECTRAL else 1, count
+    turns = np.empty((0 if ground == _CHORDAL else n_leaders, count, rank, rank))
+    return np.empty((rank * n_leaders, rank * count)), np.empty(shape), np.empty(shape), turns
+
+
 @kernel(fastmath=FAST_MATH)
 def crowding(
     leaders: np.ndarray,
@@ -23,24 +31,23 @@ def crowding(
     ground: int,
     sharpness: int,
     gradient: np.ndarray,
+    scratch: tuple[np.ndarray, ...],
 ) -> tuple[float, float, float]:
     """Return crowding, the largest closeness, and the mean of those that matter at this sharpness.
 
     `bases` starts with the leaders, whose orbits have `sizes`. Overwrites `gradient`, which is
-    shaped like `leaders`.
+    shaped like `leaders`, and `scratch`.
     """
     rank, n_leaders, dim = leaders.shape
     count = bases.shape[1]
     rows = bases.reshape(rank * count, dim)
-    gram = np.dot(leaders.reshape(rank * n_leaders, dim), rows.T)
+    gram, closeness, weights, turns = scratch
+    np.dot(leaders.reshape(rank * n_leaders, dim), rows.T, gram)
     blocks = gram.reshape(rank, n_leaders, rank, count)
-    closeness = np.empty((n_leaders, rank if ground == _SPECTRAL else 1, count))
-    turns = np.empty((0 if ground == _CHORDAL else n_leaders, count, rank, rank))
     if ground == _CHORDAL:
         _sum_squares(blocks, closeness)
     else:
         _principal_axes(blocks, ground, turns, closeness)
-    weights = np.empty(closeness.shape)
     result = _soft_maximum(closeness.reshape(-1), sizes, sharpness, weights.reshape(-1))
     if ground == _CHORDAL:
         _weigh_blocks(blocks, weights)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdm.compiled import FAST_MATH, kernel
-from gdm.frames.crowding import crowding
+from gdm.frames.crowding import crowding, make_scratch
 
 _MEMORY = 8
 
@@ -28,6 +28,7 @@ def relax(
     bases, sizes = np.empty((rank, len(members), dim)), np.zeros(n_leaders)
     for member in members:
         sizes[member // (action.shape[1] // dim)] += 1
+    scratch = make_scratch(rank, n_leaders, len(members), ground)
     trial, slope = np.empty(leaders.shape), np.empty(leaders.shape)
     point, new_point, new_gradient = leaders.reshape(-1), trial.reshape(-1), slope.reshape(-1)
     gradient, direction = np.zeros(len(point)), np.zeros(len(point))
@@ -41,7 +42,7 @@ def relax(
             new_point[i] = point[i] - step * direction[i]
         _orthonormalise(trial)
         _spread(trial, action, members, bases)
-        new_value, top, mean = crowding(trial, bases, sizes, ground, sharpness, slope)
+        new_value, top, mean = crowding(trial, bases, sizes, ground, sharpness, slope, scratch)
         if not new_value < value:
             step *= 0.25
             stalls += step < 1e-3

@@ -18,8 +18,12 @@ MAX_VECTORS, MAX_DIM = 5000, 5000
 # Beyond this dimension, the small groups that are tried leave too much freedom to help.
 _MAX_SYMMETRIC_DIM = 32
 _POOL = 8
+_LEAST_STEPS = 40
 # Stages of descent, as (sharpness, most steps). A start is dropped as soon as it cannot win.
-_SCREEN = ((6, 30), (8, 50), (11, 100))
+Stages = tuple[tuple[int, int], ...]
+_FIRST = tuple((sharpness, 300) for sharpness in range(2, 9))
+_SCREEN = ((6, 30), (8, 60), (11, 100))
+_SETTLE = ((7, 80), (9, 120), (11, 200))
 _POLISH = ((9, 100), (11, 200), *((sharpness, 400) for sharpness in range(13, 30, 2)))
 
 
@@ -43,7 +47,7 @@ def pack(
         rank: The dimension of each subspace.
         random_state: A seed or a NumPy generator.
         ground: "chordal", "spectral" or "fubini_study". For lines they agree.
-        effort: Scales the search, which takes up to about two seconds at 1. It counts operations,
+        effort: Scales the search, which takes a few seconds at most at 1. It counts operations,
             so the result does not depend on the machine's load. At least one descent is finished.
 
     Returns:
@@ -63,7 +67,7 @@ def pack(
         complements = pack(count, dim, dim - rank, rng, ground=ground, effort=effort)
         return np.linalg.svd(complements).Vh[:, dim - rank :].copy()
     search = _Search(count, dim, rank, ground if rank > 1 else "chordal", rng)
-    search.run(effort * min(2.0, 0.02 * count * rank * (dim - rank)))
+    search.run(effort * min(2.2, 0.03 * count * rank * (dim - rank)))
     return search.best.transpose(1, 0, 2).copy()
 
 
@@ -104,18 +108,31 @@ class _Search:
         least = rank - rankin_bound(count, dim, rank) ** 2
         self.bound = {"chordal": least, "spectral": least / rank, "fubini_study": 0}[ground]
         self.pool: list[_Entry] = []
+        self.polished: set[float] = set()
         self.best = rng.standard_normal((rank, count, dim))
         self.closeness = math.inf
-        self.spent = 0.0  # Estimated seconds
+        self.spent = self.budget = 0.0  # Estimated seconds
 
     def run(self, budget: float) -> None:
-        self._try(Arrangement.plain(self.best), math.inf)
+        self.budget = budget
+        first = Arrangement.plain(self.best)
+        self._descend(first, _FIRST, math.inf, 1e-4)
+        self._polish(first)
+        self.pool = [_Entry(self.closeness, first)]
         while self.spent < budget and self.closeness > self.bound + 1e-8:
-            if self.spent < 0.9 * budget and self.dim <= _MAX_SYMMETRIC_DIM:
+            entry = self.pool[int(self.rng.random() ** 2 * len(self.pool))]
+            if self._exploring:
                 self._explore()
-                self._shake(self.pool[int(self.rng.random() ** 2 * len(self.pool))])
+                self._shake(entry)
             else:
-                self._shake(_Entry(self.closeness, Arrangement.plain(self.best)))
+                self._jiggle(entry.arrangement.bases())
+                self._shake(_Entry(entry.closeness, self._released(entry.arrangement)))
+
+    @property
+    def _exploring(self) -> bool:
+        """Whether symmetric starts are still tried. Those of lines pay early or not at all."""
+        share = 0.15 if self.rank == 1 else 0.72
+        return self.spent < share * self.budget and self.dim <= _MAX_SYMMETRIC_DIM
 
     def _explore(self) -> None:
         bar = self.pool[-1].closeness if len(self.pool) == _POOL else math.inf
@@ -136,31 +153,46 @@ class _Search:
             n_moved = 1 if self.rng.random() < 0.6 else self.count
             self._try(start.redrawn(n_moved, self.rng), entry.closeness)
 
+    def _jiggle(self, bases: np.ndarray) -> None:
+        """Move every subspace by a part of the smallest distance, to find a jam close by."""
+        distance = math.sqrt(max(self.rank - self.closeness, 0) / (self.rank * self.dim))
+        noise = self.rng.normal(0, self.rng.uniform(0.2, 0.8) * distance, self.best.shape)
+        self._try(Arrangement.plain(bases[:, : self.count] + noise), self.closeness, _SETTLE)
+
     def _try_orbits(self, symmetry: Symmetry, bar: float) -> None:
         self.spent += 2e-4
         start = symmetric_arrangement(symmetry, self.count, self.rank, self.rng)
         if start is not None:
             self._try(start, bar)
 
-    def _try(self, start: Arrangement, bar: float) -> None:
+    def _try(self, start: Arrangement, bar: float, stages: Stages = ()) -> None:
+        if self.spent > self.budget:
+            return
         first = (2 + int(4 * self.rng.random()), 20)
-        estimate = self._descend(start, (first, *_SCREEN), bar, 1e-3)[1]
-        if estimate < bar and self._admit(_Entry(estimate, start)):
+        bar = max(bar, self.closeness)
+        estimate = self._descend(start, stages or (first, *_SCREEN), bar, 1e-3)[1]
+        if estimate >= bar:
+            return
+        admitted = self._admit(_Entry(estimate, start))
+        # Without its symmetry, an arrangement that is a little behind may still win.
+        promising = estimate < self.closeness * (1.002 if admitted else 1)
+        if promising and (mark := round(math.log(estimate), 6)) not in self.polished:
+            self.polished.add(mark)
             self._polish(self._released(start))
 
     def _admit(self, new: _Entry) -> bool:
-        """Add an entry to the pool, which holds one of each symmetry and of each closeness."""
+        """Add an entry to the pool, with one of each closeness and, at first, of each symmetry."""
         alike = [
             old
             for old in self.pool
             if math.isclose(old.closeness, new.closeness, rel_tol=1e-5)
-            or old.arrangement.symmetry is new.arrangement.symmetry
+            or (self._exploring and old.arrangement.symmetry is new.arrangement.symmetry)
         ]
         if any(old.closeness <= new.closeness * (1 + 1e-6) for old in alike):
             return False
         others = [old for old in self.pool if not any(old is each for each in alike)]
         self.pool = sorted([*others, new], key=lambda entry: entry.closeness)[:_POOL]
-        return new.closeness < self.closeness * 1.002
+        return True
 
     def _polish(self, plain: Arrangement) -> None:
         closeness = self._descend(plain, _POLISH, self.closeness - 1e-8, 1e-5)[0]
@@ -173,20 +205,23 @@ class _Search:
         return Arrangement.plain(bases + 1e-4 * self.rng.standard_normal(bases.shape))
 
     def _descend(
-        self, start: Arrangement, stages: tuple[tuple[int, int], ...], bar: float, tol: float
+        self, start: Arrangement, stages: Stages, bar: float, tol: float
     ) -> tuple[float, float]:
         """Move `start` in place. Return its largest closeness, and an estimate of its final one."""
-        for sharpness, max_steps in stages:
-            arrays = start.leaders, start.action, start.members
+        arrays = start.leaders, start.action, start.members
+        step_seconds = self._step_seconds(start.leaders.shape[1])
+        affordable = max(int(self.budget / 10 / step_seconds), _LEAST_STEPS)
+        for sharpness, most_steps in stages:
+            max_steps = min(most_steps, affordable)
             largest, estimate, steps = relax(
                 *arrays, self.ground, sharpness, max_steps, tol / 2**sharpness
             )
-            self.spent += 2e-5 + steps * self._step_seconds(start.leaders.shape[1])
+            self.spent += 2e-5 + steps * step_seconds
             if estimate > bar:
                 break
         return largest, estimate
 
     def _step_seconds(self, n_leaders: int) -> float:
-        per_pair = self.rank**2 * (0.1 * (self.dim + 10) + (10 * self.rank if self.ground else 0))
+        per_pair = 2 + self.rank**2 * (0.1 * (self.dim + 8) + 10 * self.rank * bool(self.ground))
         values = self.rank * self.dim * (12 * n_leaders + self.count)
         return 1e-9 * (1500 + n_leaders * self.count * per_pair + values)

@@ -31,13 +31,13 @@ def sparser_basis(
     quartiles = np.quantile(sizes[candidates.any(axis=1)], 0.25, axis=1, method="lower")
     noise = min(3 * quartiles.min(), 0.4)
     density = _density(sizes, noise)
-    chosen = candidates[_sparsest_independent(candidates, density)]
-    chosen = _rounded(white, chosen, np.maximum(FINE, 2.5 * noise))
-    gain = density[:count].sum() - _density(_sizes(white, chosen), noise).sum()
-    # With noise, rounding can pull two rows onto one.
-    if gain < 0 or np.linalg.cond(chosen) > 1e4:
-        return present, False
-    return chosen, bool(gain > LEAST_GAIN)
+    leading = candidates[_sparsest_independent(candidates, density)]
+    # With noise, rounding can spoil a row or pull two onto one, so the rounded must compete too.
+    rounded = _rounded(white, leading, np.maximum(FINE, 2.5 * noise))
+    candidates = np.vstack([candidates, rounded])
+    density = np.append(density, _density(_sizes(white, rounded), noise))
+    chosen = _sparsest_independent(candidates, density)
+    return candidates[chosen], bool(density[chosen].sum() < density[:count].sum() - LEAST_GAIN)
 
 
 def _sizes(white: np.ndarray, w: np.ndarray) -> np.ndarray:

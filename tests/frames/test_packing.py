@@ -5,7 +5,7 @@ import pytest
 
 import gdm
 from gdm import frames
-from gdm.frames.crowding import GROUNDS, crowding
+from gdm.frames.crowding import GROUNDS, crowding, make_scratch
 from gdm.frames.groups import random_group
 from gdm.frames.orbits import symmetric_arrangement
 
@@ -45,6 +45,10 @@ def test_symmetric_starts_do_as_well_as_the_fifty_planes_of_the_f4_roots():
     assert 2 - closest(frames.pack(50, 4, 2)) > 2 / 3 - 1e-6
 
 
+def test_a_packing_too_large_to_search_still_comes_near_the_welch_bound():
+    assert frames.coherence(frames.pack(100, 40, effort=0)) < 1.2 * frames.welch_bound(100, 40)
+
+
 def test_spectral_packing_finds_equi_isoclinic_planes():
     bases = frames.pack(4, 4, 2, ground="spectral")
     np.testing.assert_allclose(squared_cosines(bases), 1 / 3, atol=1e-6)
@@ -66,8 +70,8 @@ def test_crowding_and_its_gradient_match_a_plain_version(ground):
         closeness = squares if ground == "spectral" else CLOSENESS[ground](squares, axis=1)
         return np.log(2 * np.sum(closeness**4)) / 4
 
-    gradient = np.empty_like(bases)
-    value = crowding(bases, bases, np.ones(5), GROUNDS.index(ground), 2, gradient)[0]
+    gradient, index = np.empty_like(bases), GROUNDS.index(ground)
+    value = crowding(bases, bases, np.ones(5), index, 2, gradient, make_scratch(3, 5, 5, index))[0]
     slope = (plain(bases + 1e-6 * direction) - plain(bases - 1e-6 * direction)) / 2e-6
     assert value == pytest.approx(plain(bases))
     assert np.vdot(gradient, direction) == pytest.approx(slope, rel=1e-5)
