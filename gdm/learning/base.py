@@ -13,6 +13,7 @@ from gdm.arrays import Items, as_signals, is_univariate
 from gdm.coding.code import Code, synthesise
 from gdm.coding.coder import Coder, unit_atoms
 from gdm.coding.encode import check_count, check_shapes, make_coder
+from gdm.errors import InputError
 from gdm.learning import checks
 from gdm.learning.loop import Rule, iterate
 from gdm.learning.start import starting_atoms
@@ -167,6 +168,13 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             escape=self.escape,
             callback=callback,
         )
+
+    def _recoded(self, fit: Fit, progress: Progress) -> Fit:
+        """Code the final atoms as `encode` will, for a learner that trains with another coder."""
+        fit = Learner._encode(self, fit.coder, fit.atoms, progress)
+        if progress.history:
+            progress.history[-1] = fit.error
+        return fit
 
     def _rule(self, coder: Coder) -> Rule:
         return Rule(partial(self._encode, coder), self._update, self._constrain)

@@ -52,10 +52,7 @@ class L1DL(OnlineDL):
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:
         fit, converged = super()._learn(coder, progress, callback)
-        fit = super()._encode(coder, fit.atoms, progress)
-        if progress.history:
-            progress.history[-1] = fit.error
-        return fit, converged
+        return self._recoded(fit, progress), converged
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -76,10 +76,7 @@ class NDRIDLA(Learner):
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:
         fit, converged = super()._learn(coder, progress, callback)
-        fit = super()._encode(coder, fit.atoms, progress)
-        if progress.history:
-            progress.history[-1] = fit.error
-        return fit, converged
+        return self._recoded(fit, progress), converged
 
     def _encode(self, coder: Coder, atoms: np.ndarray, progress: Progress) -> Fit:
         assert isinstance(coder, RotatedCoder)
