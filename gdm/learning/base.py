@@ -195,7 +195,8 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Return the coder for a dictionary of `shape`, and the unit that its signals are in."""
         if not self.shifts and self.atom_length not in (None, signals[0].shape[1]):
             raise InputError(
-                f"{type(self).__name__} has no shifts, so its atoms are as long as the signals. "
+                f"{type(self).__name__} has no shifts, so its atoms are as long as the signals: "
+                f"{signals[0].shape[1]} samples, not {self.atom_length}. "
                 "Leave out atom_length (in a study, atom_seconds), or use a learner such as MDLA."
             )
         if self.atom_length is None or not self.shifts:
