@@ -15,31 +15,24 @@ import numba
 import platformdirs
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import is_jitted
 
 # Lets loops vectorise, but keeps NaN and infinity meaningful.
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
+_config: Any = numba.config  # Its settings are made at run time.
+
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Compile with numba on first call, releasing the GIL. Use bare or with numba's options.
-
-    A kernel may call a kernel of another file that its own file imports by name.
-    """
+    """Compile with numba on first call, releasing the GIL. Use bare or with numba's options."""
     if function is None:
         return functools.partial(kernel, **options)
-    # numba notices edits to a kernel's own file only, so the files it calls name the folder.
-    sources = sorted(_imported_sources(function.__globals__))
-    digest = hashlib.sha256(b"".join(Path(source).read_bytes() for source in sources))
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / digest.hexdigest()[:16])
+    options = {"cache": True, "nogil": True, "error_model": "numpy", **options}
+    users_folder, _config.CACHE_DIR = _config.CACHE_DIR, str(cache_folder() / _sources_digest())
     try:
-        compiled = numba.njit(cache=True, nogil=True, **{"error_model": "numpy", **options})(
-            function
-        )
+        compiled = numba.njit(**options)(function)
     finally:
-        numba.config.CACHE_DIR = users_folder
-    if is_jitted(compiled):  # Not under NUMBA_DISABLE_JIT.
+        _config.CACHE_DIR = users_folder
+    if hasattr(compiled, "compile"):  # Not under NUMBA_DISABLE_JIT.
         lock = cache_folder() / f"{function.__module__}.{function.__name__}.lock"
         compiled.compile = functools.partial(_compile_once, compiled.compile, lock)
     return compiled
@@ -85,10 +78,10 @@ def cache_folder() -> Path:
     return folder
 
 
-def _imported_sources(namespace: dict[str, Any]) -> set[str]:
-    modules = {
-        value.py_func.__code__.co_filename: value.py_func.__globals__
-        for value in namespace.values()
-        if is_jitted(value) and value.py_func.__globals__ is not namespace
-    }
-    return set(modules).union(*map(_imported_sources, modules.values()))
+@functools.cache
+def _sources_digest() -> str:
+    """Hash all files with compiled code: numba would miss an edit to a callee in another file."""
+    paths = sorted(Path(__file__).parent.glob("*/*.py"))
+    sources = (path.read_bytes() for path in [Path(__file__), *paths])
+    compiled = (source for source in sources if b"@kernel" in source or b"numba" in source)
+    return hashlib.sha256(b"".join(compiled)).hexdigest()[:16]
