@@ -23,7 +23,11 @@ _config: Any = numba.config  # Its settings are made at run time.
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Compile with numba on first call, releasing the GIL. Use bare or with numba's options."""
+    """Compile with numba on first call, releasing the GIL. Use bare or with numba's options.
+
+    One that uses `fastmath` and is called by another needs `forceinline=True`. Otherwise it exists
+    twice, alone and inside its caller, and which copy runs depends on what was cached.
+    """
     if function is None:
         return functools.partial(kernel, **options)
     options = {"cache": True, "nogil": True, "error_model": "numpy", **options}

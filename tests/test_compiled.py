@@ -1,8 +1,11 @@
+import importlib
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+from numba.extending import is_jitted
 
 import gdm
 
@@ -46,3 +49,22 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     package(tmp_path)
     unwritable = tmp_path / "gdm" / "__init__.py" / "cache"
     assert start(tmp_path, unwritable).communicate()[0].split()[-1] == "1"
+
+
+def callees(kernel):
+    names, namespace = kernel.py_func.__code__.co_names, kernel.py_func.__globals__
+    return [namespace[name] for name in names if is_jitted(namespace.get(name))]
+
+
+def rounds_freely(kernel):
+    return kernel.targetoptions.get("fastmath") or any(map(rounds_freely, callees(kernel)))
+
+
+def test_results_cannot_depend_on_which_kernels_were_cached():
+    paths = Path(gdm.__file__).parent.glob("*/*.py")
+    names = [f"gdm.{p.parent.name}.{p.stem}" for p in paths if b"@kernel" in p.read_bytes()]
+    values = [value for name in names for value in vars(importlib.import_module(name)).values()]
+    called = {callee for value in values if is_jitted(value) for callee in callees(value)}
+    assert len(called) > 10
+    for callee in filter(rounds_freely, called):
+        assert callee.targetoptions.get("forceinline"), callee

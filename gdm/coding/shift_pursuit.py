@@ -118,7 +118,7 @@ def _join_chain(
     return order[low : high + 1]
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def _solve(
     chain: np.ndarray,
     atom: np.ndarray,
@@ -163,7 +163,7 @@ def _solve(
     return True
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def _subtract(
     left: np.ndarray, n_shifts: int, overlaps: np.ndarray, shift: int, amount: float
 ) -> None:

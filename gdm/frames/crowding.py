@@ -23,7 +23,7 @@ def make_scratch(rank: int, n_leaders: int, count: int, ground: int) -> tuple[np
     return np.empty((rank * n_leaders, rank * count)), np.empty(shape), np.empty(shape), turns
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def crowding(
     leaders: np.ndarray,
     bases: np.ndarray,
@@ -57,7 +57,7 @@ def crowding(
     return result
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def _soft_maximum(
     closeness: np.ndarray, sizes: np.ndarray, sharpness: int, weights: np.ndarray
 ) -> tuple[float, float, float]:
@@ -83,7 +83,7 @@ def _soft_maximum(
     return np.log(largest) + np.log(total) * 0.5**sharpness, largest, 4 / slopes
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def _sum_squares(blocks: np.ndarray, closeness: np.ndarray) -> None:
     rank, n_leaders, _, count = blocks.shape
     for i in range(n_leaders):
@@ -96,7 +96,7 @@ def _sum_squares(blocks: np.ndarray, closeness: np.ndarray) -> None:
         closeness[i, 0, i] = 0
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def _weigh_blocks(blocks: np.ndarray, weights: np.ndarray) -> None:
     rank, n_leaders, _, count = blocks.shape
     for a in range(rank):

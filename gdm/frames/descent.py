@@ -67,7 +67,7 @@ def relax(
     return largest, estimate, steps
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def _spread(
     leaders: np.ndarray, action: np.ndarray, members: np.ndarray, bases: np.ndarray
 ) -> None:
@@ -80,7 +80,7 @@ def _spread(
                 bases[row, i, t] = images[row, member, t]
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def _quasi_newton(
     gradient: np.ndarray,
     moves: np.ndarray,
@@ -111,7 +111,7 @@ def _quasi_newton(
             direction[i] += share * moves[slot, i]
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def _orthonormalise(bases: np.ndarray) -> None:
     rank, count, dim = bases.shape
     for row in range(rank):
@@ -126,7 +126,7 @@ def _orthonormalise(bases: np.ndarray) -> None:
                 bases[row, i, t] *= scale
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def _remove_span(vectors: np.ndarray, row: int, bases: np.ndarray, other: int) -> None:
     """Take from each of vectors[row] its part along the matching one of bases[other]."""
     _, count, dim = bases.shape

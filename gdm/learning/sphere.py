@@ -13,7 +13,7 @@ def inner(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def normalise_into(atom: np.ndarray, direction: np.ndarray) -> float:
     """Set `atom` to the unit vector along `direction`, if any; return its squared move."""
     energy = move = 0.0

@@ -101,7 +101,9 @@ GROUNDS = {
     "spectral": Ground(spectral),
     "binet_cauchy": Ground(binet_cauchy),
     "martin": Ground(martin),
-    "frobenius": Ground(of_stacks=waveforms.frobenius, over_lags=waveforms.lagged_frobenius, oriented=True),
+    "frobenius": Ground(
+        of_stacks=waveforms.frobenius, over_lags=waveforms.lagged_frobenius, oriented=True
+    ),
     "unsigned": Ground(of_stacks=waveforms.unsigned, over_lags=waveforms.aligned, oriented=True),
     "aligned": Ground(of_stacks=waveforms.aligned, timeless=True, oriented=True),
     "procrustes": Ground(of_stacks=waveforms.procrustes),
