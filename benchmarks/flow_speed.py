@@ -168,7 +168,7 @@ def sweep() -> None:
 
 
 def scaling() -> None:
-    study = synthetic("rotated = false, n_signals = 20000", 600, [], passes=30)
+    study = synthetic("rotated = false, n_signals = 20000", 1200, [], passes=30)
     for workers in (1, 2):
         show(f"{workers} workers", command("run", study, "--workers", workers, "--store", workers))
 
@@ -181,6 +181,9 @@ def cohort() -> None:
 def recovery() -> None:
     Path("study.toml").write_bytes((files("gdm.studies") / "recovery.toml").read_bytes())
     show("The first paper's 120 trials", command("run"))
+    final = gdm.open_results("results")["score"].sel(measure=["detection_0.99", "detection_0.97"])
+    table = final.isel(iteration=-1).to_dataframe()
+    print(table.groupby(["algorithm", "rotated", "snr_db", "measure"])["score"].mean().unstack())
 
 
 DATA = Path(os.environ.get("GDM_TEST_DATA", ".")).absolute()
