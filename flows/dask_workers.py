@@ -1,8 +1,9 @@
 """Tasks as plain Dask futures."""
 
 import itertools
+import pickle
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -37,7 +38,8 @@ class DaskWorkers:
             needs = [self._submit(need, futures) for need in task.needs]
             number = next(self._numbers)
             future = self._client.submit(
-                partial(_call, gdm.__version__, self._name, task.call),
+                # As bytes, or the scheduler would rebuild every fit and entry in its own memory.
+                partial(_call, gdm.__version__, self._name, pickle.dumps(task.call)),
                 *needs,
                 key=(f"{task.stage}-{self._name}", number),
                 priority=-number,
@@ -48,11 +50,11 @@ class DaskWorkers:
         return futures[task]
 
 
-def _call(version: str, topic: str, call: Callable[..., Any], *needs: Any) -> Any:
+def _call(version: str, topic: str, call: bytes, *needs: Any) -> Any:
     if version != gdm.__version__:  # It joined after the workers were checked.
         raise RunError(f"A worker has gdm {gdm.__version__}, and the driver has {version}.")
     with on_compile(partial(get_worker().log_event, topic, "compiling")):
-        return call(*needs)
+        return pickle.loads(call)(*needs)
 
 
 def _results(futures: dict[Task, Future]) -> list[Any]:

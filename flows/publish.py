@@ -27,7 +27,11 @@ def publish_task(objects: Objects, contents: Contents, shards: Sequence[Task]) -
     [first] = read_records(objects, contents.entries[:1])
     arrays, rows = _row_arrays(contents, first)
     blocks = [
-        Task(partial(_write_block, writer, arrays, at, contents.entries[at:][:rows]), (), "publish")
+        Task(
+            partial(_write_block, writer, arrays, at, contents.entries[at : at + rows]),
+            (),
+            "publish",
+        )
         for at in range(0, len(contents.ids), rows)
     ]
     halves = list(contents.halves.values())

@@ -62,11 +62,8 @@ class Execution:
         """If the current run already says all that this one would, adopt it."""
         self._describe()
         for current in recent_runs(self.objects, 1):
-            deciding = {"outputs", "failures", "notes", "packs"}
             reported = current.report in self.objects.list("reports") or not self._wants_report()
-            if reported and current.model_dump(include=deciding) == self.run.model_dump(
-                include=deciding
-            ):
+            if reported and current.outcome == self.run.outcome:
                 self.run = current
                 return True
         return False
@@ -148,15 +145,16 @@ class Execution:
             for contents in self.contents
         ]
         made = [contents.plan for contents in self.contents]
-        for variant in plan.variants:
-            if variant not in made and not self.run.failures:
-                stored = {id_: entries[key] for id_, key in variant.keys.items()}
+        for variant in (variant for variant in plan.variants if variant not in made):
+            stored = {id_: entries[key] for id_, key in variant.keys.items() if key in entries}
+            if stored:  # Otherwise every fit failed, and that is on record.
                 self._fail([Failure(what=variant.name, reason=" ".join(trial_notes(stored)))])
         notes = [note for variant in plan.variants for note in variant.file_notes]
         notes += [note for contents in self.contents for note in contents.attributes["notes"]]
         self.run.notes = list(dict.fromkeys(notes))
-        partial_or_complete: Any = "partial" if self.run.failures else "complete"
-        self.run.status = partial_or_complete if self.run.outputs else "failed"
+        self.run.status = "partial" if self.run.failures else "complete"
+        if not self.run.outputs:
+            self.run.status = "failed"
 
     @cached_property
     def _history(self) -> History:
@@ -181,6 +179,5 @@ class Execution:
         by_reason: dict[str, dict[str, None]] = defaultdict(dict)
         for failure in failures:
             by_reason[failure.reason][failure.what] = None
-        self.run.failures += [
-            Failure(what=listing(list(what)), reason=reason) for reason, what in by_reason.items()
-        ]
+        new = [Failure(what=listing(list(what)), reason=why) for why, what in by_reason.items()]
+        self.run.failures = list(dict.fromkeys([*self.run.failures, *new]))

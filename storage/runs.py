@@ -57,10 +57,16 @@ class Run(BaseModel, ser_json_inf_nan="strings"):
     def has_results(self) -> bool:
         return self.status in ("complete", "partial")
 
+    @property
+    def outcome(self) -> str:
+        """Equal for two runs that differ only in when they ran."""
+        return self.model_dump_json(include={"outputs", "failures", "notes", "packs"})
+
 
 def start_run(objects: Objects, run: Run) -> Run:
     """Claim the next free number."""
-    run = run.model_copy(update={"number": max(_latest_records(objects), default=0) + 1})
+    number = max(_latest_records(objects), default=0) + 1
+    run = run.model_copy(update={"number": number, "status": "running"})
     while True:
         name = f"runs/{run.number:06d}.start.json"
         # A write that was cut off and repeated finds its own record there.

@@ -130,6 +130,14 @@ def test_a_run_that_produces_nothing_does_not_become_current(moved):
     assert gdm.open_results(store).attrs["run"] == 1
 
 
+def test_every_variant_that_is_left_without_trials_is_named(moved):
+    study, store = moved
+    study = changed(study, {"sweep": {"preprocess.reject": [1e-9, 2e-9, 1.0]}})
+    summary = run(study, store)
+    assert (summary.status, summary.variants, len(summary.failures)) == ("partial", 1, 2)
+    assert run(study, store).unchanged
+
+
 def test_a_recording_filed_twice_is_reported(moved):
     study, store = moved
     shutil.copy(recordings(store)[0], recordings(store)[-1])

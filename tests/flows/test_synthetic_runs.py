@@ -36,6 +36,15 @@ def test_a_ground_that_rotated_atoms_cannot_inform_is_named(tmp_path):
     assert any("so ignore unsigned." in note for note in summary.notes)
 
 
+def test_a_sweep_over_an_infinite_value_is_recognised_again(tmp_path):
+    study = changed(SYNTHETIC, {"sweep": {"compare.p": [1, np.inf]}})
+    assert run(study, tmp_path).learned == 4
+    assert run(study, tmp_path).unchanged
+    mean, worst = (gdm.open_results(tmp_path, where={"compare.p": p}) for p in (1, np.inf))
+    assert (mean["distance"] <= worst["distance"] + 1e-6).all()
+    assert (mean["distance"] < worst["distance"]).any()
+
+
 def test_no_grounds_skips_the_comparison(tmp_path):
     assert run(changed(SYNTHETIC, {"compare.grounds": []}), tmp_path).compared == 0
     assert "distance" not in gdm.open_results(tmp_path)
