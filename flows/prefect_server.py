@@ -3,6 +3,8 @@
 import logging
 import os
 import secrets
+import signal
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -55,10 +57,26 @@ def configured_url() -> str | None:
     """Import Prefect with telemetry off, and return the address of the user's server, if any."""
     for name, value in TELEMETRY_OFF.items():
         os.environ.setdefault(name, value)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _ctrl_c_deferred():
         warnings.simplefilter("ignore")  # A read-only home draws a warning and does no harm.
         import prefect.main
     return prefect.settings.get_current_settings().api.url
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """An import that is interrupted can swallow the interrupt, or turn it into another error."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = threading.Event()
+    usual = signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if pressed.is_set():
+        signal.raise_signal(signal.SIGINT)
 
 
 def check_server() -> None:

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import signal
 import subprocess
 import time
 
@@ -61,7 +62,9 @@ def test_ctrl_c(launch, study, store, undisturbed):
     wait_until_learning(run, store)
     run.press_ctrl_c()
     stopped = run.finish()
-    assert stopped.returncode == 130 and "Traceback" not in stopped.stderr
+    # Python ends by the signal itself if that arrived during an `exec`. A shell shows both as 130.
+    assert stopped.returncode in (130, -signal.SIGINT)
+    assert "Interrupted" in stopped.stderr and "Traceback" not in stopped.stderr
     assert not [name for name in names_in(store) if name.startswith("leases/")]
     assert gdm.run(study, workers=0, quiet=True).learned < undisturbed.sizes["dictionary"]
     assert_same(store, undisturbed)
