@@ -1,20 +1,19 @@
 """Mistakes in a study file, put in the user's terms."""
 
-import difflib
 import typing
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from gdm.messages import did_you_mean
+
 MOST_SHOWN = 10
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     choices = sorted(known)
-    if nearest := difflib.get_close_matches(name.lower(), choices, n=1):
-        return f"Did you mean {nearest[0]!r}?"
-    return f"Choose from {', '.join(choices)}."
+    return did_you_mean(name, choices).rstrip() or f"Choose from {', '.join(choices)}."
 
 
 def describe(error: ValidationError, model: type[BaseModel]) -> list[str]:

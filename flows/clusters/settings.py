@@ -1,12 +1,12 @@
 """The [cluster] section of a study file."""
 
-import difflib
 from typing import Annotated, Any, Self
 
 from pydantic import ByteSize, Field, ValidationError, field_validator, model_validator
 
 from gdm.errors import InputError
 from gdm.flows.clusters.kinds import KINDS
+from gdm.messages import did_you_mean
 from gdm.settings import Location, Section
 
 # These go into a job script's header, where there is no quoting and a line break starts a command.
@@ -75,9 +75,7 @@ class Cluster(Section):
     def _known_kind(cls, text: str) -> str:
         kind = text.strip().lower()
         if kind not in KINDS:
-            hint = "".join(
-                f"Did you mean {k!r}? " for k in difflib.get_close_matches(kind, KINDS, 1)
-            )
+            hint = did_you_mean(kind, KINDS)
             raise ValueError(f"{text!r} is no kind of cluster. {hint}Kinds: {', '.join(KINDS)}.")
         return kind
 
