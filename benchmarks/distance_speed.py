@@ -6,7 +6,7 @@ nothing and lose accuracy near zero.
 
 import sys
 
-from timing import seconds, show  # isort: skip
+from timing import show, timed  # isort: skip
 
 import numpy as np
 import ot
@@ -27,12 +27,6 @@ rng = np.random.default_rng(0)
 
 def random(*shape):
     return rng.standard_normal(shape, dtype=np.float32)
-
-
-def timed(work):
-    """Time quick work many times, and slow work once."""
-    once = seconds(work, repeats=1, warm_up=False)
-    return once if once > 1 else min(once, seconds(work, min(int(0.1 / once) + 1, 20), False))
 
 
 def compile_kernels():

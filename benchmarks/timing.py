@@ -25,10 +25,28 @@ def seconds(work: Callable[[], object], repeats: int = 5, warm_up: bool = True) 
     return min(times)
 
 
+def timed(work: Callable[[], object]) -> float:
+    """Time quick work many times, and slow work once. Its kernels must be compiled already."""
+    once = seconds(work, repeats=1, warm_up=False)
+    return once if once > 1 else min(once, seconds(work, min(int(0.1 / once) + 1, 50), False))
+
+
+def compare(job: str, ours: Callable[[], object], peers: dict[str, Callable[[], object]]) -> None:
+    """Time our work and each peer's, and show ours beside the fastest."""
+    times = {name: timed(work) for name, work in peers.items()}
+    fastest = min(times, key=times.__getitem__)
+    show(job, timed(ours), fastest, times[fastest])
+
+
 def show(job: str, ours: float, peer: str, theirs: float) -> None:
     """Print one row of a Markdown table: job, our time, peer, its time, and the ratio."""
     cells = [job, duration(ours), peer, duration(theirs), f"{theirs / ours:,.2f}x"]
     print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def show_limit(job: str, ours: float, limit: str, least: float) -> None:
+    """Print a row that sets our time against a part of the job that no version can skip."""
+    print(f"| {job} | {duration(ours)} | {limit} | {duration(least)} | {ours / least:.2f} of it |")
 
 
 def duration(value: float) -> str:
