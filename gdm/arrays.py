@@ -1,5 +1,6 @@
 """Users' signals and atoms as checked arrays, in MNE's axis order."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from gdm.errors import InputError
 
 # One (n, n_channels, n_times) array or, if the lengths differ, n (n_channels, n_times) arrays.
 Items = np.ndarray | list[np.ndarray]
+_SEQUENCES = (list, tuple)
 
 
 class _NotNumbers(InputError, TypeError):
@@ -39,7 +41,12 @@ def as_signals(X: Any, name: str = "signal") -> Items:
 def as_atoms(A: Any, name: str = "atom") -> Items:
     """Return atoms as `as_signals` returns signals, and refuse an atom that is all zero."""
     atoms = as_signals(A, name)
-    used = [atom.any() for atom in atoms] if isinstance(atoms, list) else (atoms != 0).any((1, 2))
+    if isinstance(atoms, list):
+        used: Any = [atom.any() for atom in atoms]
+    elif np.count_nonzero(atoms[:, 0, atoms.shape[2] // 2]) == len(atoms):
+        return atoms  # One sample of each clears nearly every input.
+    else:
+        used = (atoms != 0).any((1, 2))
     if not np.all(used):
         raise InputError(f"{name.capitalize()} {np.argmin(used)} is all zero.")
     return atoms
@@ -49,7 +56,7 @@ def is_univariate(X: Any) -> bool:
     """Tell whether signals that `as_signals` accepts came without an axis of channels."""
     if _recordings(X):
         return False
-    return np.ndim(X[0] if isinstance(X, list | tuple) else np.asarray(X)[0]) == 1
+    return np.ndim(X[0] if isinstance(X, _SEQUENCES) else np.asarray(X)[0]) == 1
 
 
 def map_items(function: Callable[[np.ndarray], np.ndarray], items: Items) -> Items:
@@ -59,8 +66,9 @@ def map_items(function: Callable[[np.ndarray], np.ndarray], items: Items) -> Ite
 
 def _recordings(X: Any) -> list[Any]:
     """Return the objects with `get_data` in X. scikit-learn splits Epochs into a list of them."""
-    items = X if isinstance(X, list | tuple) else [X]
-    return list(items) if all(hasattr(item, "get_data") for item in items) else []
+    if not isinstance(X, _SEQUENCES):
+        return [X] if hasattr(X, "get_data") else []
+    return list(X) if all(hasattr(item, "get_data") for item in X) else []
 
 
 def _recorded_signals(recording: Any) -> np.ndarray:
@@ -73,11 +81,10 @@ def _recorded_signals(recording: Any) -> np.ndarray:
 
 
 def _is_ragged(X: Any) -> bool:
-    holds_objects = isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 1
-    if not (holds_objects or isinstance(X, list | tuple)):
-        return False
+    if isinstance(X, np.ndarray):
+        return X.ndim == 1 and X.dtype == object
     try:
-        return holds_objects or len({np.shape(item) for item in X}) > 1
+        return isinstance(X, _SEQUENCES) and len({np.shape(item) for item in X}) > 1
     except ValueError:  # An item is itself ragged, which its own conversion reports.
         return True
 
@@ -129,9 +136,9 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
 
 def _check_finite(array: np.ndarray, name: str, first: int = 0) -> None:
     # One BLAS pass clears nearly every input; only a NaN or an overflow needs the search.
-    with np.errstate(all="ignore"):
-        if np.isfinite(np.vdot(array, array)):
-            return
+    # Unlike `dot`, `vdot` does not warn of either.
+    if math.isfinite(np.vdot(array, array)):
+        return
     finite = np.isfinite(array)
     if not finite.all():
         index, channel, time = np.unravel_index(finite.argmin(), array.shape)

@@ -17,6 +17,7 @@ def test_unequal_lengths_stay_a_list_of_one_dtype(container):
     assert [(s.shape, s.dtype) for s in signals] == [((1, 3), np.float64), ((1, 4), np.float64)]
 
 
+@pytest.mark.filterwarnings("error")
 def test_values_whose_squares_overflow_are_still_finite():
     assert as_signals(np.full((2, 3), 1e30, np.float32)).dtype == np.float32
 
