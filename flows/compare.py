@@ -3,46 +3,25 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gdm.flows.contents import Comparison, Contents
+from gdm.flows.comparison import Comparison
+from gdm.flows.contents import Contents
 from gdm.flows.reuse import Earlier
 from gdm.flows.tasks import Task
 from gdm.flows.tiles import Tile, missing_tiles, tile_side
-from gdm.metrics.tensor import distance_tensor, pair_seconds
-from gdm.storage.cache import Entry, Record, read_records
+from gdm.metrics.tensor import pair_seconds
+from gdm.storage.cache import Entry, read_records
 from gdm.storage.objects import Objects
 from gdm.storage.schema import SHARD_SIDE, VARIABLES, distance_tiling
 from gdm.storage.writing import Array, DatasetWriter
 
 Plane = tuple[str, str]
-
-
-def compare_records(
-    comparison: Comparison, rows: Sequence[Record], columns: Sequence[Record] | None = None
-) -> np.ndarray:
-    """Return the (ground, metric, row, column) distances; without columns, among the rows."""
-    settings = comparison.settings
-
-    def pick(records: Sequence[Record] | None, name: str) -> list[np.ndarray] | None:
-        wanted = records is not None and (name == "atoms" or settings.weights == "usage")
-        return [record[name] for record in records or ()] if wanted else None
-
-    return distance_tensor(
-        [record["atoms"] for record in rows],
-        pick(columns, "atoms"),
-        grounds=settings.grounds,
-        metrics=settings.metrics,
-        p=settings.p,
-        rank=comparison.rank,
-        weights=pick(rows, "usage"),
-        other_weights=pick(columns, "usage"),
-    ).astype(np.float32)
 
 
 def distance_array(contents: Contents) -> Array:
@@ -153,7 +132,7 @@ def _compute_tile(
 ) -> tuple[Tile, np.ndarray]:
     on_diagonal = rows.positions[0] == columns.positions[0]
     others = None if on_diagonal else read_records(objects, columns.entries)
-    values = compare_records(comparison, read_records(objects, rows.entries), others)
+    values = comparison.distances(read_records(objects, rows.entries), others)
     return Tile(rows.positions, columns.positions), values.reshape(-1, *values.shape[2:])
 
 

@@ -12,7 +12,7 @@ from rich.filesize import decimal
 from gdm import locations
 from gdm.errors import InputError
 from gdm.flows.compare import seconds_a_pair
-from gdm.flows.contents import Comparison
+from gdm.flows.comparison import Comparison
 from gdm.flows.fits import Job, Recipe
 from gdm.flows.tasks import Task, Workers
 from gdm.flows.tiles import TILE_BYTES, tile_side

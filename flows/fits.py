@@ -82,6 +82,9 @@ class Facts(NamedTuple):
     dropped: str = "{}"
     fingerprint: str = ""
     notes: tuple[str, ...] = ()
+    absent: bytes | None = b""
+    """The trials' `absent_directions`, in float32."""
+    interpolated: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, entry: Entry) -> "Facts":

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gdm.flows.compare import compare_records, distance_array
-from gdm.flows.contents import Comparison, Contents
+from gdm.flows.compare import distance_array
+from gdm.flows.comparison import Comparison
+from gdm.flows.contents import Contents
 from gdm.flows.fits import Facts
 from gdm.flows.recording_fits import LATENCY_QUANTILES
 from gdm.flows.tasks import Task
@@ -26,12 +27,9 @@ def publish_task(objects: Objects, contents: Contents, shards: Sequence[Task]) -
     writer = DatasetWriter(objects, contents.dataset)
     [first] = read_records(objects, contents.entries[:1])
     arrays, rows = _row_arrays(contents, first)
+    write = partial(_write_block, writer, arrays, contents.comparison)
     blocks = [
-        Task(
-            partial(_write_block, writer, arrays, at, contents.entries[at : at + rows]),
-            (),
-            "publish",
-        )
+        Task(partial(write, at, contents.entries[at : at + rows]), (), "publish")
         for at in range(0, len(contents.ids), rows)
     ]
     halves = list(contents.halves.values())
@@ -91,7 +89,11 @@ def _coordinates(
 
 
 def _write_block(
-    writer: DatasetWriter, arrays: list[Array], start: int, entries: list[Entry]
+    writer: DatasetWriter,
+    arrays: list[Array],
+    comparison: Comparison,
+    start: int,
+    entries: list[Entry],
 ) -> Columns:
     """Publish one shard of each variable, and return the block's coordinates."""
     records = read_records(writer.objects, entries)
@@ -102,6 +104,8 @@ def _write_block(
             if array.dims[-1] == "iteration":
                 row[...] = own[:, -1:]
             row[tuple(map(slice, own.shape))] = own
+        if array.name == "baseline_covariance":
+            values[...] = comparison.baseline(values)
         writer.write_shard(array, (start, *[0] * (values.ndim - 1)), values)
     described = [record | _described(entry) for record, entry in zip(records, entries, strict=True)]
     names = [name for name in FIT_COORDINATES if name in described[0]]
@@ -123,11 +127,12 @@ def _sample_variables(objects: Objects, comparison: Comparison, entries: list[En
     records = read_records(objects, entries)
     names = ("held_out", "half_covariance", "half_spectrum")
     variables = {name: np.array([record[name] for record in records], np.float32) for name in names}
+    variables["half_covariance"][...] = comparison.baseline(variables["half_covariance"])
     variables["example_trial"] = records[0]["example_trial"]
     if comparison.planes:
         halves = [[record["halves"][half] for record in records] for half in (0, 1)]
-        within = [compare_records(comparison, half) for half in halves]
-        between = [compare_records(comparison, [a], [b]) for a, b in zip(*halves, strict=True)]
+        within = [comparison.distances(half) for half in halves]
+        between = [comparison.distances([a], [b]) for a, b in zip(*halves, strict=True)]
         variables["half_distance"] = np.stack(within, axis=2)
         variables["noise_floor"] = np.concatenate(between, axis=2)[..., 0]
     return variables

@@ -11,8 +11,7 @@ import xarray as xr
 
 from gdm.arrays import as_atoms
 from gdm.errors import InputError
-from gdm.flows.compare import compare_records
-from gdm.flows.contents import Comparison
+from gdm.flows.comparison import Comparison
 from gdm.flows.fits import seed_of
 from gdm.flows.recording_plan import recipe_for
 from gdm.flows.study import Compare, Study
@@ -94,7 +93,7 @@ def _rank(
     comparison, chosen = _comparison(results, select), positions(results, other or {})
     bands = np.array_split(chosen, 1 + results["atoms"].nbytes // BAND_BYTES)
     parts = [
-        compare_records(comparison, list(new.values()), _records(results, band))
+        comparison.distances(list(new.values()), _records(results, band))
         for band in bands
         if band.size
     ]
@@ -122,7 +121,8 @@ def _comparison(results: xr.Dataset, select: Selection) -> Comparison:
     settings = Compare.model_validate(table)
     if not settings.grounds:
         raise InputError("The study compared nothing, so name a ground.")
-    return Comparison(settings, None if settings.rank == "full" else results.attrs["rank"])
+    rank = None if settings.rank == "full" else results.attrs["rank"]
+    return Comparison(settings, rank, json.loads(results.attrs.get("left_out", "[]")))
 
 
 def _records(results: xr.Dataset, band: np.ndarray) -> list[Record]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from gdm.arrays import Items, map_items
 from gdm.flows.fits import Facts, Fit, describe_fit
+from gdm.signals.deficits import absent_directions
 from gdm.signals.layout import Layout
 from gdm.signals.sessions import Session
 from gdm.signals.settings import Preprocess, Recordings
@@ -43,6 +44,7 @@ class RecordingSource:
             dropped=json.dumps(loaded.dropped.get(fit.label, {}), sort_keys=True),
             fingerprint=loaded.fingerprint,
             notes=tuple(loaded.notes),
+            interpolated=loaded.interpolated,
         )
 
     def _learn_whole(self, trials: Items, fit: Fit) -> tuple[Record, Facts]:
@@ -51,7 +53,9 @@ class RecordingSource:
         record["baseline_covariance"], record["baseline_spectrum"] = self._baselines(trials)
         if learner.atom_length:
             record["latency"] = self._latencies(learner, trials)
-        return record, facts
+        absent = absent_directions(trials)
+        packed = None if absent is None else absent.astype("<f4").tobytes()
+        return record, facts._replace(absent=packed)
 
     def _learn_halves(self, trials: Items, fit: Fit) -> tuple[Record, Facts]:
         # Alternate trials, so that a slow drift does not pass for noise.

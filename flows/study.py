@@ -77,7 +77,8 @@ class Compare(Section):
     """The order of the Wasserstein distance; `inf` is allowed."""
     rank: PositiveInt | Literal["auto", "full"] = "auto"
     """Leading directions of each atom that are compared. "auto" is the lowest rank in the cohort,
-    and at most bandwidth x atom duration. "full" keeps every direction, as the paper does."""
+    and at most bandwidth x atom duration. "full" keeps every direction, as the paper does, and
+    every channel, even one that some recordings interpolate."""
     weights: Literal["uniform", "usage"] = "uniform"
     """The mass that Wasserstein gives each atom."""
 

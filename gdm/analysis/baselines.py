@@ -24,10 +24,24 @@ def covariance_features(trials: np.ndarray) -> np.ndarray:
     total, count = np.zeros(n_channels * (n_channels + 1) // 2), 0
     for trial in map(_centre, trials):
         if trial.any():
-            values, vectors = np.linalg.eigh([trial @ trial.T])
-            total += packed_matrices(np.log(values / values.mean() + RIDGE), vectors)[0]
+            values, vectors = np.linalg.eigh(trial @ trial.T)
+            total += _packed(_logs(values), vectors)
             count += 1
     return total / max(count, 1)
+
+
+def covariance_within(features: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Return one vector of `covariance_features` as seen along some orthonormal rows alone."""
+    logarithm = np.zeros((directions.shape[1],) * 2)
+    logarithm[np.triu_indices(len(logarithm))] = features
+    logarithm += np.triu(logarithm, 1) * (0.5**0.5 - 1)
+    logs, vectors = np.linalg.eigh(logarithm, "U")
+    seen = directions @ vectors
+    values, vectors = np.linalg.eigh(seen * np.exp(logs) @ seen.T)
+    missing = (0, len(logs) - len(values))
+    return _packed(
+        np.pad(_logs(values), missing), np.pad(directions.T @ vectors, [(0, 0), missing])
+    )
 
 
 def spectrum_features(
@@ -50,6 +64,14 @@ def spectrum_features(
     frequencies = fft.rfftfreq(length, 1 / sfreq)
     amplitude = amplitude[(frequencies >= (low or 0)) & (frequencies <= (high or np.inf))]
     return amplitude / (np.linalg.norm(amplitude) or 1)
+
+
+def _logs(values: np.ndarray) -> np.ndarray:
+    return np.log(values / values.mean() + RIDGE)
+
+
+def _packed(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return packed_matrices(values[None], vectors[None])[0]
 
 
 def _centre(signals: np.ndarray) -> np.ndarray:

@@ -18,8 +18,8 @@ _SAMPLED_STRETCHES = 8
 class ContinuousCutter:
     def __init__(self, recording: Recording, preprocess: Preprocess, layout: Layout) -> None:
         filter = Filter(recording.sfreq, layout.sfreq, preprocess)
-        mixing = plan_mixing(recording, preprocess, layout)
-        self._stream = Stream(recording, filter, mixing, preprocess.gap_seconds)
+        self.mixing = plan_mixing(recording, preprocess, layout)
+        self._stream = Stream(recording, filter, self.mixing, preprocess.gap_seconds)
         self._offset = round(layout.window_start * recording.sfreq)
         self._ratio = filter.up / filter.down
         self._layout = layout
@@ -64,17 +64,17 @@ class TrialCutter:
     ) -> None:
         self._trials, self._ratio = recording.trials, layout.sfreq / recording.sfreq
         self._filter = Filter(recording.sfreq, layout.sfreq, preprocess)
-        self._mixing = plan_mixing(recording, preprocess, layout)
+        self.mixing = plan_mixing(recording, preprocess, layout)
         start = max(round((layout.window_start - recording.trial_start) * layout.sfreq), 0)
         self._window = slice(start, start + layout.n_times) if windowed else slice(None)
 
     def cut(self, position: int, margin: int) -> tuple[np.ndarray, slice] | None:
-        rows = self._trials[position][self._mixing.picks].astype(np.float32)
+        rows = self._trials[position][self.mixing.picks].astype(np.float32)
         if not np.isfinite(rows).all():
             return None
         length = max(round(rows.shape[1] * self._ratio), self._window.stop or 1)
         filtered = self._filter.apply(rows, 0, 0, length, is_trial=True)
-        return self._mixing.apply(filtered), self._window
+        return self.mixing.apply(filtered), self._window
 
     def sample(self, n_values: int) -> list[np.ndarray]:
         step = math.ceil(sum(trial.size for trial in self._trials) * self._ratio / n_values)

@@ -9,7 +9,11 @@ from gdm.errors import InputError
 from gdm.messages import listing
 from gdm.signals import channels
 from gdm.signals.layout import Layout
-from gdm.signals.positions import STANDARD_MONTAGE, placed_info, standard_positions
+from gdm.signals.positions import (
+    STANDARD_MONTAGE,
+    placed_info,
+    standard_positions,
+)
 from gdm.signals.recording import Recording
 from gdm.signals.settings import Preprocess
 
@@ -23,6 +27,8 @@ class Mixing:
 
     picks: list[int]
     matrix: np.ndarray | None
+    interpolated: tuple[int, ...] = ()
+    """Which of the study's channels are made from others."""
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         return rows if self.matrix is None else self.matrix @ rows
@@ -60,7 +66,8 @@ def plan_mixing(recording: Recording, preprocess: Preprocess, layout: Layout) ->
     if ((matrix != 0).sum(axis=1) == 1).all() and (matrix.max(axis=1) == 1).all():
         return Mixing(matrix.argmax(axis=1).tolist(), None)
     picks = np.flatnonzero(matrix.any(axis=0))
-    return Mixing(picks.tolist(), matrix[:, picks].astype(np.float32))
+    interpolated = tuple(index for index, key in enumerate(wanted) if key in missing)
+    return Mixing(picks.tolist(), matrix[:, picks].astype(np.float32), interpolated)
 
 
 def _identity(info: mne.Info) -> mne.io.RawArray:

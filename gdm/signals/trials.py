@@ -32,6 +32,8 @@ class SessionTrials:
     unwhiten: np.ndarray | None
     notes: list[str]
     fingerprint: str
+    interpolated: tuple[int, ...]
+    """The channels that were interpolated in any of the files."""
 
 
 def load_trials(
@@ -42,12 +44,13 @@ def load_trials(
     empty = (0, len(layout.channels), layout.n_times)
     trials: dict[str, Any] = {label: np.empty(empty, np.float32) for label in layout.labels}
     dropped: dict[str, Counter[str]] = {label: Counter() for label in layout.labels}
-    notes, fingerprints = [], []
+    notes, fingerprints, interpolated = [], [], set[int]()
     for file in session.parts:
         with open_recording(file, recordings, preprocess) as recording:
             cues = find_cues(recording, file.fields, recordings, preprocess)
             cues = [cue for cue in cues if trials.keys() & cue.labels]
             cutter = make_cutter(recording, recordings, preprocess, layout)
+            interpolated.update(cutter.mixing.interpolated)
             for cue, outcome in _outcomes(cues, cutter, whitener, preprocess, layout):
                 for label in trials.keys() & cue.labels:
                     if isinstance(outcome, str):
@@ -64,6 +67,7 @@ def load_trials(
         whitener.unwhiten / type_scales(layout)[:, None] if whitener else None,
         notes,
         hashlib.sha256("".join(sorted(fingerprints)).encode()).hexdigest()[:32],
+        tuple(sorted(interpolated)),
     )
 
 

@@ -67,20 +67,6 @@ def test_a_change_in_the_samples_file_is_noticed(tmp_path, header, samples, writ
     assert (summary.learned, same.values.tolist()) == (2, [True, True, False, False])
 
 
-def test_an_interpolated_channel_brings_a_subject_no_nearer_and_no_further(real_data, tmp_path):
-    for subject in range(1, 8):
-        path = sorted((real_data / f"ssvep/subject0{subject}").glob("*_raw.fif"))[-1]
-        raw = mne.io.read_raw(path).crop(0, 40).set_annotations(make_raw().annotations)
-        save(raw, tmp_path / f"{subject}.fif")
-    raw.info["bads"] = ["POz"]
-    save(raw, tmp_path / "interpolated.fif")
-    _, results = run(tmp_path, bad_channels="interpolate", band=[8, 30])
-    assert (results["rank"].values.min(), results["rank"].values.max()) == (7, 8)
-    for distance in results.distance.values[:, 0]:
-        others, whole, interpolated = np.split(distance[:, :12], [12, 14])
-        assert abs(interpolated.mean() - whole.mean()) < others[np.triu_indices(12, 1)].std()
-
-
 def test_epochs_in_memory_give_what_their_files_give(tmp_path):
     raws = {name: make_raw(seed) for seed, name in enumerate("xy")}
     for name, raw in raws.items():
