@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gdm.arrays import map_items
+from gdm.arrays import Items, map_items
 from gdm.flows.fits import Facts
 from gdm.flows.study import Compare
 from gdm.flows.variant import VariantPlan
@@ -114,7 +114,7 @@ class Comparison:
         # A subspace ground does not see channels, and the common rank is all that it needs.
         return bool(self.left_out) and not GROUNDS[ground].subspace
 
-    def _atoms(self, records: Sequence[Record], reduced: bool) -> list[np.ndarray]:
+    def _atoms(self, records: Sequence[Record], reduced: bool) -> list[Items]:
         atoms = [record["atoms"] for record in records]
         return [map_items(self.remaining.__matmul__, own) for own in atoms] if reduced else atoms
 

@@ -23,6 +23,11 @@ def complete(
 ) -> None:
     """Fill in channels and events, from the file and from those that go with it."""
     side_files = {side: paths[location] for side, location in file.side_files.items()}
+    if recording.has_pauses and (file.bids_root or "events" in side_files):
+        raise InputError(
+            "it has pauses (EDF+D), and the times in its events file may or may not count them; "
+            "use its own annotations, or export each part by itself"
+        )
     recording.types = recording.info.get_channel_types()
     if recording.raw is not None:
         recording.events = event_sources.from_annotations(recording.raw)

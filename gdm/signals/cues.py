@@ -143,7 +143,12 @@ def _screen(
             np.minimum(starts, samples - lead), np.maximum(stops, samples + 1), markers
         ),
         "BAD annotation": _overlap(starts, stops, bad) | _overlap(samples, samples + 1, points),
-        "gap": _overlap(starts, stops, [(sample, sample) for sample in breaks]),
+        # A break between the cue and the window would put the window at another time.
+        "gap": _overlap(
+            np.minimum(starts, samples),
+            np.maximum(stops, samples),
+            [(sample, sample) for sample in breaks],
+        ),
     }
     for index, cue in enumerate(cues):
         cue.dropped = next((reason for reason, hit in reasons.items() if hit[index]), None)

@@ -1,23 +1,36 @@
 """EDF and BDF, with the checks that MNE's reader leaves out."""
 
+import warnings
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import edfio
 import mne
+import numpy as np
 
 from gdm.errors import InputError
 from gdm.signals import channels
+from gdm.signals.pauses import resumptions, without_pauses
 from gdm.signals.recording import Recording
+
+
+@dataclass(frozen=True)
+class _Header:
+    may_pause: bool
+    n_records: int
+    """It may also promise nothing, as -1."""
+    record_seconds: float
+    samples: list[tuple[str, int]]
+    """Each channel's name and its samples in a record."""
 
 
 def read_edf(path: Path, trigger: str | None) -> Recording:
     """Open a file at the rate of its EEG, whatever the rates of its other channels."""
     is_bdf = path.suffix.lower() == ".bdf"
-    discontinuous, samples = _read_header(path)
-    if discontinuous and not (edfio.read_bdf if is_bdf else edfio.read_edf)(path).is_continuous:
-        raise InputError("it has pauses between its records (EDF+D); export each part by itself")
+    header = _read_header(path)
+    samples = {name: n for name, n in header.samples if not _holds_annotations(name)}
     types = {
         name: "stim" if channels.key(name) == channels.key(trigger or "") else kind
         for name, kind in zip(samples, map(channels.type_by_name, samples), strict=True)
@@ -27,8 +40,16 @@ def read_edf(path: Path, trigger: str | None) -> Recording:
     skipped = [name for name, n in samples.items() if n != rate]
     triggers = [name for name in samples if types[name] == "stim"]
     # BioSemi's status is raw bits. In EDF a trigger is scaled, and MNE would round it down.
-    raw = _open(path, exclude=skipped, stim_channel=triggers if is_bdf else None)
+    options = {"exclude": skipped, "stim_channel": triggers if is_bdf else None}
+    annotations = _paused_annotations(path, header, is_bdf) if header.may_pause else None
+    with warnings.catch_warnings():
+        if annotations:  # MNE overlooks pauses, and so takes late events to be past the end.
+            warnings.simplefilter("ignore")
+        raw = _open(path, **options)
+    if annotations:
+        raw.set_annotations(annotations)
     recording = Recording(raw.info, raw, skipped=dict.fromkeys(skipped, "another sampling rate"))
+    recording.has_pauses = bool(annotations)
     if apart := [name for name in triggers if name in skipped]:
         recording.trigger = _open(path, include=apart[:1], stim_channel=apart if is_bdf else None)
     return recording
@@ -44,15 +65,32 @@ def _open(path: Path, **options: Any) -> mne.io.BaseRaw:
 
 
 def is_truncated(path: Path, raw: mne.io.BaseRaw) -> bool:
-    """Say whether the header promises more than there is. It may also promise nothing, as -1."""
-    with path.open("rb") as file:
-        header = file.read(256).replace(b"\0", b" ")
-    promised = int(header[236:244]) * float(header[244:252])
-    return round(promised * raw.info["sfreq"]) > raw.n_times
+    """Say whether the header promises more than there is."""
+    header = _read_header(path)
+    return round(header.n_records * header.record_seconds * raw.info["sfreq"]) > raw.n_times
 
 
-def _read_header(path: Path) -> tuple[bool, dict[str, int]]:
-    """Return whether records may have pauses, and each channel's samples in a record."""
+def _paused_annotations(path: Path, header: _Header, is_bdf: bool) -> mne.Annotations | None:
+    """Return the annotations of a file that has pauses. Each record's first one is its time."""
+    offsets = np.cumsum([0, *(n * (2 + is_bdf) for _, n in header.samples)])
+    first = [_holds_annotations(name) for name, _ in header.samples].index(True)
+    data = np.memmap(path, np.uint8, "r", offset=256 * (1 + len(header.samples)))
+    records = data[: len(data) // offsets[-1] * offsets[-1]].reshape(-1, offsets[-1])
+    texts = records[:, offsets[first] : offsets[first + 1]]
+    starts = np.array([float(text.tobytes().partition(b"\x14")[0]) for text in texts])
+    if not resumptions(starts, header.record_seconds).size:
+        return None
+    if (np.diff(starts) < header.record_seconds - 1e-4).any():
+        raise InputError("its records overlap in time (EDF+D), so its events cannot be placed")
+    events = (edfio.read_bdf if is_bdf else edfio.read_edf)(path).annotations
+    return without_pauses(events, starts - starts[0], header.record_seconds)
+
+
+def _holds_annotations(name: str) -> bool:
+    return name.endswith("DF Annotations")
+
+
+def _read_header(path: Path) -> _Header:
     with path.open("rb") as file:
         header = file.read(256).replace(b"\0", b" ")
         if not header[252:].strip().isdigit():
@@ -61,11 +99,7 @@ def _read_header(path: Path) -> tuple[bool, dict[str, int]]:
         fields = file.read(256 * count).replace(b"\0", b" ")
     if len(fields) < 256 * count:
         raise InputError("it is truncated: it ends within its header")
-    samples = {
-        fields[16 * i : 16 * i + 16].strip().decode("latin-1"): int(
-            fields[216 * count + 8 * i :][:8]
-        )
-        for i in range(count)
-    }
-    signals = {name: n for name, n in samples.items() if not name.endswith("DF Annotations")}
-    return header[195:197] == b"+D", signals
+    names = [fields[16 * i :][:16].strip().decode("latin-1") for i in range(count)]
+    samples = [(name, int(fields[216 * count + 8 * i :][:8])) for i, name in enumerate(names)]
+    may_pause = header[195:197] == b"+D" and any(map(_holds_annotations, names))
+    return _Header(may_pause, int(header[236:244]), float(header[244:252]), samples)

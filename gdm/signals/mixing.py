@@ -9,11 +9,7 @@ from gdm.errors import InputError
 from gdm.messages import listing
 from gdm.signals import channels
 from gdm.signals.layout import Layout
-from gdm.signals.positions import (
-    STANDARD_MONTAGE,
-    placed_info,
-    standard_positions,
-)
+from gdm.signals.positions import STANDARD_MONTAGE, placed_info, standard_positions
 from gdm.signals.recording import Recording
 from gdm.signals.settings import Preprocess
 

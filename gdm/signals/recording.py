@@ -30,6 +30,7 @@ class Recording:
     trial_labels: list[tuple[str, ...]] = field(default_factory=list)  # Each trial's spellings.
     trial_start: float = 0.0
     is_array: bool = False
+    has_pauses: bool = False  # Its samples follow on, so their time is not the clock's.
     names: list[str] = field(default_factory=list)  # Tidied, in the order of the file's channels.
     types: list[str] = field(default_factory=list)
     positions: dict[str, np.ndarray] = field(default_factory=dict)  # From an electrodes file.

@@ -51,7 +51,8 @@ def load_trials(
             cues = [cue for cue in cues if trials.keys() & cue.labels]
             cutter = make_cutter(recording, recordings, preprocess, layout)
             interpolated.update(cutter.mixing.interpolated)
-            for cue, outcome in _outcomes(cues, cutter, whitener, preprocess, layout):
+            outcomes = _outcomes(cues, cutter, whitener, preprocess, layout, recording.notes)
+            for cue, outcome in outcomes:
                 for label in trials.keys() & cue.labels:
                     if isinstance(outcome, str):
                         dropped[label][outcome] += 1
@@ -85,13 +86,19 @@ def _fit(
 
 
 def _outcomes(
-    cues: list[Cue], cutter: Any, whitener: Whitener | None, preprocess: Preprocess, layout: Layout
+    cues: list[Cue],
+    cutter: Any,
+    whitener: Whitener | None,
+    preprocess: Preprocess,
+    layout: Layout,
+    notes: list[str],
 ) -> Iterator[tuple[Cue, np.ndarray | str]]:
     """Yield each cue with its trial, or with the reason why it has none."""
     highest, lowest = (
         _limits(preprocess.reject, layout, np.inf),
         _limits(preprocess.flat, layout, 0),
     )
+    nearest = 0.0
     for cue in cues:
         cut = None if cue.dropped else cutter.cut(cue.position, whitener.margin if whitener else 0)
         if cut is None:
@@ -99,12 +106,15 @@ def _outcomes(
             continue
         data, window = cut
         amplitudes = np.ptp(data[:, window], axis=1) if preprocess.reject or preprocess.flat else 0
+        nearest = max(nearest, np.max(amplitudes / highest))
         if np.any(amplitudes > highest):
             yield cue, "amplitude"
         elif np.any(amplitudes < lowest):
             yield cue, "flat"
         else:
             yield cue, (whitener.apply(data) if whitener else data)[:, window]
+    if 0 < nearest < 1e-3:
+        notes.append("No trial reaches a thousandth of preprocess.reject; 150 µV is 150e-6.")
 
 
 def _limits(limit: float | dict[str, float] | None, layout: Layout, default: float) -> np.ndarray:

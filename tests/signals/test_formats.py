@@ -218,14 +218,42 @@ def test_biosemi_status_bits_are_no_part_of_a_code(tmp_path):
     assert load(tmp_path, TABLE | {"files": "*.bdf"}).counts() == {"a": 1, "b": 1}
 
 
-def test_an_edf_with_pauses_is_refused_and_one_without_is_read(tmp_path):
+def save_with_pause(raw, path):
+    """Save 80 s without the records from 20 s to 50 s. An event at 50.5 s moves into them."""
+    content = save(raw, path).read_bytes().replace(b"DF+C", b"DF+D", 1)
+    start = int(content[184:192])
+    size = (len(content) - start) // 80
+    records = [content[start + index * size :][:size] for index in range(80)]
+    records[50] = records[50].replace(b"+50.5", b"+45.5")
+    header = content[:236] + b"50".ljust(8) + content[244:start]
+    path.write_bytes(b"".join([header, *records[:20], *records[50:]]))
+
+
+@pytest.mark.parametrize("suffix", ["edf", "bdf"])
+def test_events_after_a_pause_keep_their_samples(tmp_path, suffix):
+    cues = [(4, "a"), (19.5, "a"), (50.5, "b"), (55.25, "a"), (76, "b")]
+    raw = make_raw(seconds=80, cues=cues)
+    save_with_pause(raw, tmp_path / f"s.{suffix}")
+    loaded = load(tmp_path, STUDY | {"files": f"*.{suffix}", "window": [1, 3]}).only
+    for label, times in {"a": [4, 55.25], "b": [76]}.items():
+        starts = [round((onset + 1) * 128) for onset in times]
+        expected = [raw.get_data(start=start, stop=start + 256) for start in starts]
+        np.testing.assert_allclose(loaded.trials[label], expected, atol=2e-9)
+    assert loaded.dropped == {"a": {"gap": 1}, "b": {"BAD annotation": 1}}
+    assert not loaded.notes
+
+
+def test_a_paused_file_with_an_events_file_is_ambiguous(tmp_path):
+    save_with_pause(make_raw(seconds=80), tmp_path / "s.edf")
+    (tmp_path / "s.tsv").write_text("onset\ttrial_type\n4\ta\n30\tb\n")
+    with pytest.raises(InputError, match=r"pauses.*may or may not"):
+        load(tmp_path, STUDY | {"files": "{subject}.edf", "events": f"{tmp_path}/s.tsv"})
+
+
+def test_an_edf_that_may_pause_and_does_not_is_read_as_any_other(tmp_path):
     path = save(make_raw(), tmp_path / "s.edf")
-    content = path.read_bytes().replace(b"EDF+C", b"EDF+D")
-    path.write_bytes(content)
+    path.write_bytes(path.read_bytes().replace(b"EDF+C", b"EDF+D"))
     assert load(tmp_path, STUDY | {"files": "*.edf"}).counts() == {"a": 4, "b": 4}
-    path.write_bytes(content.replace(b"+39\x14\x14", b"+59\x14\x14"))
-    with pytest.raises(InputError, match="pauses"):
-        load(tmp_path, STUDY | {"files": "*.edf"})
 
 
 def test_edf_annotations_in_latin_1(tmp_path):

@@ -232,3 +232,9 @@ def test_memory_follows_the_trials_and_not_the_recording(tmp_path):
         return most
 
     assert peak(600) < 1.5 * peak(60)
+
+
+def test_a_limit_in_the_wrong_unit_is_noted(tmp_path):
+    save(make_raw(), tmp_path / "1.fif")
+    assert not load(tmp_path, reject=150e-6).only.notes
+    assert "150 µV is 150e-6" in load(tmp_path, reject=150).only.notes[0]
