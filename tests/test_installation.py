@@ -4,10 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+import venv
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = {
@@ -45,21 +48,70 @@ def test_the_wheel_holds_every_source_file_and_one_import_name(wheel):
     assert packed == expected
 
 
-def test_the_demo_runs_from_the_wheel_beside_the_users_own_modules(wheel, tmp_path):
-    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
-    for name in ("flows.py", "storage.py"):
-        (tmp_path / name).write_text("raise SystemExit('the user\\'s own module was imported')")
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+def needed(requirements, extras=frozenset(), seen=None):
+    """Return the (distribution, extras) that these requirements bring in."""
+    seen = set() if seen is None else seen
+    for wanted in map(Requirement, requirements or ()):
+        item = (wanted.name, frozenset(wanted.extras))
+        applies = (wanted.marker.evaluate({"extra": extra}) for extra in {"", *extras})
+        if item not in seen and (not wanted.marker or any(applies)):
+            seen.add(item)
+            needed(metadata.requires(wanted.name), wanted.extras, seen)
+    return seen
 
-    def python(*words):
+
+@pytest.fixture(scope="module")
+def gdm_command(wheel, tmp_path_factory):
+    """Run `gdm` from a new environment, as a user who can write neither there nor at home.
+
+    It holds the wheel and only what that declares, linked from this one to spare the downloads.
+    """
+    root = tmp_path_factory.mktemp("installation")
+    venv.create(root, symlinks=True)
+    [site] = root.glob("lib/*/site-packages")
+    pip = [sys.executable, "-m", "pip", "--python", root / "bin/python"]
+    subprocess.run([*pip, "install", "--no-index", "--no-deps", wheel], check=True)
+    [installed] = metadata.distributions(path=[str(site)])
+    links = {
+        file.parts[0]: file.dist.locate_file(file.parts[0])
+        for name, _ in needed(installed.requires)
+        for file in metadata.files(name)
+        if file.parts[0] not in ("..", "__pycache__")
+    }
+    for name, target in links.items():
+        (site / name).symlink_to(target)
+    (root / "home").mkdir()
+    subprocess.run(["chmod", "-R", "a-w", root], check=True)
+    # The superuser writes anywhere, unless it gives up that right.
+    user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    assert subprocess.run([*user, "touch", root / "home/file"], capture_output=True).returncode
+
+    def run(folder, *words, as_module=False):
+        for name in ("flows.py", "storage.py"):
+            (folder / name).write_text("raise SystemExit('the user\\'s own module was imported')")
+        environment = {"HOME": str(root / "home"), "PATH": os.defpath}
+        # Run as a module, it has the user's folder on its path.
+        command = [root / "bin/python", "-m", "gdm"] if as_module else [root / "bin/gdm"]
         done = subprocess.run(
-            [sys.executable, *words], cwd=tmp_path, env=environment, capture_output=True, text=True
+            [*user, *command, *words], cwd=folder, env=environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
-        return done
+        assert "Traceback" not in done.stderr and "Warning" not in done.stderr
+        return done.stdout
 
-    assert str(tmp_path) in python("-c", "import gdm.flows; print(gdm.flows.__file__)").stdout
-    demo = python("-m", "gdm", "demo")
-    assert "complete" in demo.stdout and "Traceback" not in demo.stderr
+    yield run
+    subprocess.run(["chmod", "-R", "u+w", root], check=True)
+
+
+def test_the_demo_runs(gdm_command, tmp_path):
+    assert "complete" in gdm_command(tmp_path, "demo", as_module=True)
     assert len(list(tmp_path.glob("gdm-demo/results/reports/*.html"))) == 1
-    assert "[synthetic]" in python("-m", "gdm", "studies", "recovery").stdout
+    assert "[synthetic]" in gdm_command(tmp_path, "studies", "recovery")
+
+
+def test_two_commands_lead_from_real_recordings_to_a_report(gdm_command, real_data, tmp_path):
+    for subject in ("subject01", "subject02"):
+        shutil.copytree(real_data / "ssvep" / subject, tmp_path / "eeg" / subject)
+    gdm_command(tmp_path, "init", "eeg")
+    assert "complete" in gdm_command(tmp_path, "run", "--workers", "0")
+    assert len(list(tmp_path.glob("results/reports/*.html"))) == 1
