@@ -49,6 +49,11 @@ def show_limit(job: str, ours: float, limit: str, least: float) -> None:
     print(f"| {job} | {duration(ours)} | {limit} | {duration(least)} | {ours / least:.2f} of it |")
 
 
+def show_alone(job: str, ours: float) -> None:
+    """Print a row for work that nothing else does. Rows of several sizes show how it grows."""
+    print(f"| {job} | {duration(ours)} | | | |", flush=True)
+
+
 def duration(value: float) -> str:
     for unit, scale in (("µs", 1e-6), ("ms", 1e-3)):
         if value < 1000 * scale:
