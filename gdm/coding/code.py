@@ -1,6 +1,7 @@
 """Sparse codes, and the signals that they stand for."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -58,59 +59,83 @@ class Code:
 
 def synthesise(atoms: np.ndarray, code: Code) -> Items:
     """Return the signals that `code` makes of (n_atoms, n_channels, n_times) `atoms`."""
-    _check_terms(code, len(atoms), atoms.shape[2])
-    n_channels, dtype = atoms.shape[1], np.result_type(code.coefficient, np.float32)
-    atoms, starts = np.array(atoms, dtype), starts_of(code.lengths, n_channels)
+    shortest, longest = _check_terms(code, atoms)
+    n_channels, dtype = atoms.shape[1], np.promote_types(code.coefficient.dtype, np.float32)
+    atoms, starts = np.ascontiguousarray(atoms, dtype), starts_of(code.lengths, n_channels)
+    gains = np.ascontiguousarray(code.coefficient, dtype).reshape(*code.atom.shape, -1)
     samples = np.zeros(starts[-1], dtype)
-    if code.rotation is None and code.coefficient.ndim == 2:
-        _add_terms(samples, starts, atoms, code.atom, code.shift, code.coefficient.astype(dtype))
+    # Without shifts, channels that share a coefficient are one long row.
+    rows = (gains.shape[2], -1) if longest == atoms.shape[2] else atoms.shape[1:]
+    if code.rotation is None:
+        _add_terms(samples, starts, atoms.reshape(len(atoms), *rows), code.atom, code.shift, gains)
     else:
         own = np.arange(len(code.atom))[:, None]
         for slot in range(code.atom.shape[1]):
-            terms = atoms[code.atom[:, slot]]
-            terms = terms if code.rotation is None else code.rotation[:, slot] @ terms
-            terms = (terms * code.coefficient[:, slot].reshape(len(own), -1, 1)).astype(dtype)
-            shift = code.shift[:, slot, None].copy()
-            _add_terms(samples, starts, terms, own, shift, np.ones(own.shape, dtype))
+            turned = np.matmul(code.rotation[:, slot], atoms[code.atom[:, slot]], dtype=dtype)
+            term = code.shift[:, slot, None].copy(), gains[:, slot, None].copy()
+            _add_terms(samples, starts, turned.reshape(len(own), *rows), own, *term)
     shape = (-1,) if code.univariate else (n_channels, -1)
-    if (code.lengths == code.lengths[0]).all():
+    if shortest == longest:
         return samples.reshape(len(code.lengths), *shape)
-    return [signal.reshape(shape) for signal in np.split(samples, starts[1:-1])]
+    return [samples[start:stop].reshape(shape) for start, stop in pairwise(starts.tolist())]
 
 
 def starts_of(lengths: np.ndarray, n_channels: int) -> np.ndarray:
     """Return where each signal starts, and the last ends, once all are flattened and joined."""
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths * n_channels, out=starts[1:])
+    np.add.accumulate(lengths * n_channels, out=starts[1:])
     return starts
 
 
-def _check_terms(code: Code, n_atoms: int, atom_length: int) -> None:
+def _check_terms(code: Code, atoms: np.ndarray) -> tuple[int, int]:
+    """Refuse a code that does not fit the atoms. Return the least and greatest of its lengths."""
     # Compiled loops do not check their indices, and a code may come from another dictionary.
-    if not code.atom.shape == code.shift.shape == (len(code.lengths), code.coefficient.shape[1]):
+    (n_atoms, n_channels, length), shape = atoms.shape, code.coefficient.shape
+    if not code.atom.shape == code.shift.shape == shape[:2] or len(code.lengths) != shape[0]:
         raise InputError("The code's atom, shift, coefficient and lengths differ in shape.")
-    outside = (code.shift < 0) | (code.shift + atom_length > code.lengths[:, None])
-    wrong = (code.atom >= n_atoms) | (code.atom < UNUSED) | outside
-    if wrong.any():
+    own_channels = shape[2:] if code.rotation is None else code.rotation.shape[3:]
+    if own_channels not in ((), (n_channels,)):
+        raise InputError(f"The code has {own_channels[0]} channels, the atoms {n_channels}.")
+    misfit, shortest, longest = _survey(code.atom, code.shift, code.lengths, n_atoms, length)
+    if misfit >= 0:
         raise InputError(
-            f"The code of signal {wrong.any(axis=1).argmax()} does not fit "
-            f"{n_atoms} atoms of {atom_length} samples."
+            f"The code of signal {misfit} does not fit {n_atoms} atoms of {length} samples."
         )
+    return shortest, longest
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel
+def _survey(
+    atom: np.ndarray, shift: np.ndarray, lengths: np.ndarray, n_atoms: int, atom_length: int
+) -> tuple[int, int, int]:
+    """Return the first signal with a term out of range, or −1, and the range of the lengths."""
+    shortest, longest = np.iinfo(np.int64).max, 0
+    for i in range(len(atom)):
+        shortest, longest = min(shortest, lengths[i]), max(longest, lengths[i])
+        for j in range(atom.shape[1]):
+            if not (
+                UNUSED <= atom[i, j] < n_atoms and 0 <= shift[i, j] <= lengths[i] - atom_length
+            ):
+                return i, shortest, longest
+    return -1, shortest, longest
+
+
+@kernel(fastmath=FAST_MATH, _nrt=False)  # Views then cost no atomic reference counts.
 def _add_terms(
     samples: np.ndarray,
     starts: np.ndarray,
     atoms: np.ndarray,
     atom: np.ndarray,
     shift: np.ndarray,
-    coefficient: np.ndarray,
+    gains: np.ndarray,
 ) -> None:
-    n_channels = atoms.shape[1]
+    """`gains` is (n_signals, sparsity, 1 or n_rows), for (n_atoms, n_rows, n_values) `atoms`."""
+    n_rows = atoms.shape[1]
     for i in range(len(atom)):
-        n_times = (starts[i + 1] - starts[i]) // n_channels
-        for slot in range(atom.shape[1]):
-            for channel in range(n_channels):
-                first = starts[i] + channel * n_times + shift[i, slot]
-                add_scaled(samples[first:], atoms[atom[i, slot], channel], coefficient[i, slot])
+        n_values = (starts[i + 1] - starts[i]) // n_rows
+        for row in range(n_rows):
+            first, column = starts[i] + row * n_values, min(row, gains.shape[2] - 1)
+            for j in range(atom.shape[1]):
+                add_scaled(
+                    samples[first + shift[i, j] :], atoms[atom[i, j], row], gains[i, j, column]
+                )

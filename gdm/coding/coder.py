@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gdm.arrays import Items
 from gdm.coding.code import Code
+from gdm.compiled import FAST_MATH, kernel
 
 
 class Patches(NamedTuple):
@@ -75,7 +76,7 @@ def signal_lengths(signals: Items) -> np.ndarray:
     """Return the (n_signals,) numbers of samples."""
     if isinstance(signals, list):
         return np.array([signal.shape[1] for signal in signals], np.int64)
-    return np.full(len(signals), signals.shape[2], np.int64)
+    return np.array(signals.shape[2], np.int64).repeat(len(signals))
 
 
 def unit_atoms(atoms: np.ndarray, fallback: np.ndarray | None = None) -> np.ndarray:
@@ -89,18 +90,35 @@ def unit_atoms(atoms: np.ndarray, fallback: np.ndarray | None = None) -> np.ndar
     return scaled
 
 
-def split_norms(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a user's atoms, none of them zero, at unit norm, and the norms that they had."""
-    rows = atoms.reshape(len(atoms), -1)
-    with np.errstate(over="ignore"):
-        norms = np.sqrt(np.vecdot(rows, rows))
-    if norms.min() > 1e-15 and norms.max() < np.inf:
-        return atoms / norms[:, None, None], norms
-    peaks = np.abs(rows).max(axis=1)  # The squares left the range of the dtype.
-    units, norms = split_norms(atoms / peaks[:, None, None])
-    return units, norms * peaks
+def split_norms(items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a user's items at unit norm, whatever their scale, and the norms that they had.
+
+    One that is zero stays so.
+    """
+    units, norms = np.empty(items.shape, items.dtype), np.empty(len(items), items.dtype)
+    _split_norms(items.reshape(len(items), -1), units.reshape(len(items), -1), norms)
+    return units, norms
 
 
+@kernel(fastmath=FAST_MATH - {"arcp"})  # The reciprocal of a tiny norm would overflow.
+def _split_norms(rows: np.ndarray, units: np.ndarray, norms: np.ndarray) -> None:
+    real = rows.dtype.type
+    for i in range(len(rows)):
+        total = real(0)
+        for t in range(rows.shape[1]):
+            total += rows[i, t] ** 2
+        norms[i] = np.sqrt(total)
+        if not 1e-15 < norms[i] < np.inf:  # The squares left the range of the dtype.
+            length = 0.0
+            for t in range(rows.shape[1]):
+                length = np.hypot(length, np.float64(rows[i, t]))
+            norms[i] = length
+        norm = norms[i] if norms[i] else real(1)
+        for t in range(rows.shape[1]):
+            units[i, t] = rows[i, t] / norm
+
+
+@cache
 def rounding(dtype: np.dtype) -> float:
     """Return the relative size below which a correlation or a pivot is only rounding error."""
     return 32 * float(np.finfo(dtype).eps)

@@ -44,16 +44,16 @@ def sparse_encode(
             without shifts, a sparsity above the number of atoms.
     """
     signals, given = as_signals(X), as_atoms(atoms)
-    widest = np.result_type(given[0], signals[0])
-    units, norms = split_norms(_padded(given).astype(widest, copy=False))
-    units, lengths = units.astype(signals[0].dtype, copy=False), signal_lengths(given)
+    padded, dtype = _padded(given), signals[0].dtype
+    units, norms = split_norms(padded.astype(np.promote_types(padded.dtype, dtype), copy=False))
+    units = units.astype(dtype, copy=False)
     check_shapes(signals, len(units), units.shape[1], units.shape[2], sparsity)
     if isinstance(given, list):
-        code = _encode_unequal(signals, units, lengths, sparsity, pursuit, rotations)
+        code = _encode_unequal(signals, units, signal_lengths(given), sparsity, pursuit, rotations)
     else:
         code = make_coder(signals, units.shape[2], pursuit, rotations).encode(units, sparsity)[0]
-    coefficient = (code.coefficient / norms[code.atom]).astype(units.dtype)
-    return replace(code, coefficient=coefficient, univariate=is_univariate(X))
+    coefficient = (code.coefficient / norms.take(code.atom)).astype(dtype, copy=False)
+    return Code(code.atom, code.shift, coefficient, code.lengths, code.rotation, is_univariate(X))
 
 
 def sparse_decode(code: Code, atoms: Any) -> Items:
@@ -80,15 +80,15 @@ def check_shapes(
 ) -> None:
     """Refuse a dictionary or a sparsity that does not suit the signals."""
     check_count("sparsity", sparsity)
-    lengths = signal_lengths(signals)
+    lengths = [s.shape[1] for s in signals] if isinstance(signals, list) else [signals.shape[2]]
     if len(signals[0]) != n_channels:
         raise InputError(f"The signals have {len(signals[0])} channels, the atoms {n_channels}.")
-    if lengths.min() < atom_length:
+    if min(lengths) < atom_length:
         raise InputError(
-            f"Atoms of {atom_length} samples are longer than signal {lengths.argmin()}, "
-            f"which has {lengths.min()}."
+            f"Atoms of {atom_length} samples are longer than signal {np.argmin(lengths)}, "
+            f"which has {min(lengths)}."
         )
-    n_shifts = int(lengths.max()) - atom_length + 1
+    n_shifts = max(lengths) - atom_length + 1
     if sparsity > n_atoms * n_shifts:
         places = "without shifts" if n_shifts == 1 else f"at {n_shifts} shifts"
         raise InputError(f"Sparsity {sparsity} is more than {n_atoms} atoms allow {places}.")

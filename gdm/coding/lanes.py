@@ -98,33 +98,55 @@ def store(_: Any, value: Any, array: Any, *index: Any) -> Any:
     return types.void(_Lanes(array.dtype), array, types.StarArgTuple.from_types(index)), build
 
 
-def _spreader(dtype: Any) -> Any:
-    def spread(_: Any, number: Any) -> Any:
-        """Return `number` in every lane."""
-
-        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            value = context.cast(builder, values[0], signature.args[0], dtype)
-            first = builder.insert_element(_vector(dtype)(None), value, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
-
-        return _Lanes(dtype)(number), build
-
-    return intrinsic(spread)
-
-
-spread, spread64 = _spreader(types.float32), _spreader(types.float64)
+def _spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    dtype = signature.return_type.dtype
+    value = context.cast(builder, values[0], signature.args[0], dtype)
+    first = builder.insert_element(_vector(dtype)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
 
 @intrinsic
-def sqrt(_: Any, value: Any) -> Any:
-    """Return each lane's square root."""
+def spread(_: Any, number: Any) -> Any:
+    """Return `number` in every lane, as float32."""
+    return _Lanes(types.float32)(number), _spread
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(values[0].type, [values[0].type])
-        name = f"llvm.sqrt.v{WIDTH}f{value.dtype.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
-    return value(value), build
+@intrinsic
+def spread64(_: Any, number: Any) -> Any:
+    """Return `number` in every lane, as float64."""
+    return _Lanes(types.float64)(number), _spread
+
+
+@intrinsic
+def spread_like(_: Any, number: Any, array: Any) -> Any:
+    """Return `number` in every lane, in the dtype of `array`."""
+    return _Lanes(array.dtype)(number, array), _spread
+
+
+@intrinsic
+def lane_numbers(_: Any, array: Any) -> Any:
+    """Return 0, 1, 2 and so on across the lanes, in the dtype of `array`."""
+    return _Lanes(array.dtype)(array), lambda *_: _vector(array.dtype)(list(range(WIDTH)))
+
+
+def _llvm_function(name: str, reduces: bool = False) -> Any:
+    def function(_: Any, value: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            kind = ir.FunctionType(context.get_value_type(signature.return_type), [values[0].type])
+            full_name = f"llvm.{name}.v{WIDTH}f{value.dtype.bitwidth}"
+            callee = cgutils.get_or_insert_function(builder.module, kind, full_name)
+            return builder.call(callee, values, fastmath=("nnan", "nsz") if reduces else ())
+
+        return (value.dtype if reduces else value)(value), build
+
+    return intrinsic(function)
+
+
+# Of each lane.
+sqrt, magnitude = _llvm_function("sqrt"), _llvm_function("fabs")
+# Of all the lanes, none of which may be NaN.
+highest = _llvm_function("vector.reduce.fmax", reduces=True)
+lowest = _llvm_function("vector.reduce.fmin", reduces=True)
 
 
 @intrinsic

@@ -1,16 +1,21 @@
 """M-OMP and matching pursuit without shifts, where a signal is simply a long vector."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from gdm.coding.code import UNUSED, Code
 from gdm.coding.coder import Coder, Patches, rounding
-from gdm.coding.vectors import add_scaled, find, peak
+from gdm.coding.lanes import WIDTH
+from gdm.coding.products import inner_products
+from gdm.coding.pursuit_steps import take_steps
+from gdm.coding.vectors import add_scaled
 from gdm.compiled import FAST_MATH, kernel
 
 # Correlations are made and used a block at a time, so that they stay in the processor's cache.
 BLOCK_SIGNALS = 1024
+_CACHE_LINE = 64
 
 
 class PlainCoder(Coder):
@@ -22,15 +27,9 @@ class PlainCoder(Coder):
         self.orthogonal = orthogonal
 
     def encode(self, atoms: np.ndarray, sparsity: int) -> tuple[Code, np.ndarray]:
-        columns = _padded_columns(atoms)
-        gram = columns.T @ columns if sparsity > 1 else np.empty((0, 0), self.dtype)
-        code, explained = Code.empty(self.lengths, sparsity, self.dtype), np.zeros(len(self.rows))
-        pursue = _orthogonal_pursuit if self.orthogonal else _matching_pursuit
-        for start in range(0, len(self.rows), BLOCK_SIGNALS):
-            block = slice(start, start + BLOCK_SIGNALS)
-            outputs = code.atom[block], code.coefficient[block], explained[block]
-            pursue(self.rows[block] @ columns, gram, rounding(self.dtype), *outputs)
-        return code, explained
+        parts = self.rows[:, None], atoms.reshape(len(atoms), 1, -1)
+        atom, weights, explained = pursue(*parts, sparsity, self.orthogonal)
+        return Code(atom, np.zeros(atom.shape, np.int64), weights[:, :, 0], self.lengths), explained
 
     def patches(self, atoms: np.ndarray, code: Code, chosen: np.ndarray) -> Patches:
         patches = Patches(self.rows[chosen], code.atom[chosen], code.coefficient[chosen])
@@ -49,99 +48,53 @@ class PlainCoder(Coder):
         return lambda atoms: (sums - products @ atoms.reshape(sums.shape)).reshape(atoms.shape)
 
 
-def _padded_columns(atoms: np.ndarray) -> np.ndarray:
-    """Add zero atoms up to a whole number of vector registers, which spares each loop its tail."""
-    rows = np.zeros((-(-len(atoms) // 8) * 8, atoms[0].size), atoms.dtype)
-    rows[: len(atoms)] = atoms.reshape(len(atoms), -1)
-    return rows.T
+def pursue(
+    signals: np.ndarray, atoms: np.ndarray, sparsity: int, orthogonal: bool = True
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the picks, their (n_signals, sparsity, n_parts) coefficients and the energy explained.
 
-
-@kernel(fastmath=FAST_MATH)
-def _orthogonal_pursuit(
-    correlations: np.ndarray,
-    gram: np.ndarray,
-    floor: float,
-    atom: np.ndarray,
-    coefficient: np.ndarray,
-    explained: np.ndarray,
-) -> None:
-    """Fill the last three arguments, and overwrite the (n_signals, n_atoms) correlations.
-
-    Row j of `basis` correlates every atom with the j-th pick, made orthonormal to earlier picks.
-    Its entries at the picks are the Cholesky factor of their Gram matrix.
+    Signals and atoms are (n, n_parts, n_values). The parts of a signal share their picks, and each
+    has its own coefficients: M-OMP has one part, and simultaneous OMP one for each channel. Each
+    part of an atom has norm 1 or 0. Only if `orthogonal` are the picks refitted.
     """
-    sparsity = atom.shape[1]
-    basis = np.empty((sparsity, correlations.shape[1]), gram.dtype)
-    inverse = np.empty(sparsity, gram.dtype)  # of the factor's diagonal
-    for i in range(len(correlations)):
-        left, count, least = correlations[i], 0, 0.0
-        for j in range(sparsity):
-            size = peak(left)
-            k = find(left, size)
-            pivot = 1.0
-            for m in range(j):
-                pivot -= basis[m, k] ** 2
-            if size <= least or pivot <= floor:
-                break
-            least = max(least, floor * size)
-            inverse[j] = 1 / np.sqrt(pivot)
-            atom[i, j], coefficient[i, j] = k, left[k] * inverse[j]
-            explained[i] += np.float64(coefficient[i, j]) ** 2
-            count += 1
-            if count < sparsity:
-                deflate(left, basis, gram[k], j, k, inverse[j], coefficient[i, j])
-        for j in range(count - 1, -1, -1):
-            for m in range(j + 1, count):
-                coefficient[i, j] -= basis[j, atom[i, m]] * coefficient[i, m]
-            coefficient[i, j] *= inverse[j]
+    (count, n_parts, _), dtype = signals.shape, signals.dtype
+    signals, atoms = np.ascontiguousarray(signals), np.ascontiguousarray(atoms, dtype)
+    atom, explained = np.empty((count, sparsity), np.int64), np.zeros(count)
+    weights = np.zeros((count, sparsity, n_parts), dtype)
+    # The Gram matrix costs as much as half of its rows would. If fewer are needed, all signals
+    # take each step together, and only the rows of their last picks are made.
+    if 0 < 2 * count * (sparsity - 1) <= len(atoms):
+        size, stride, n_overlaps, n_bases = count, 1, count, count
+    else:
+        size = min(count, max(BLOCK_SIGNALS // n_parts, 128))
+        stride, n_overlaps, n_bases = sparsity, len(atoms) if sparsity > 1 else 0, 1
+    chunks = -(-len(atoms) // WIDTH)
+    rows = _aligned_zeros((n_overlaps + size + n_bases * sparsity, n_parts, chunks, WIDTH), dtype)
+    overlaps, left = rows[:n_overlaps], rows[n_overlaps : n_overlaps + size]
+    basis = rows[n_overlaps + size :].reshape(n_bases, n_parts, sparsity, chunks, WIDTH)
+    state = left, overlaps, basis, np.empty(basis.shape[:3], dtype), np.empty(size, dtype)
+    rules = orthogonal, rounding(dtype), n_parts if n_parts > 1 else None
+    if stride > 1:
+        _correlate(atoms, atoms, overlaps)
+    for start in range(0, count, size):
+        block = slice(start, start + size)
+        _correlate(signals[block], atoms, left)
+        outputs = atom[block], weights[block], explained[block]
+        for step in range(0, sparsity, stride):
+            if step:
+                _correlate(atoms.take(atom[:, step - 1], axis=0), atoms, overlaps)
+            take_steps(step, step + stride, *rules, *state, *outputs)
+    return atom, weights, explained
 
 
-@kernel(fastmath=FAST_MATH, forceinline=True)
-def deflate(
-    left: np.ndarray,
-    basis: np.ndarray,
-    overlaps: np.ndarray,
-    j: int,
-    k: int,
-    inverse: float,
-    weight: float,
-) -> None:
-    """Make atom `k` row `j` of the basis, and take its part out of the correlations."""
-    row = basis[j]
-    for n in range(len(row)):
-        row[n] = inverse * overlaps[n]
-    for m in range(0, j - 3, 4):  # Four rows at a time spare most loads and stores of `row`.
-        a, b, c, d = basis[m], basis[m + 1], basis[m + 2], basis[m + 3]
-        p, q, r, s = a[k], b[k], c[k], d[k]
-        for n in range(len(row)):
-            row[n] -= inverse * (p * a[n] + q * b[n] + r * c[n] + s * d[n])
-    for m in range(j - j % 4, j):
-        add_scaled(row, basis[m], -inverse * basis[m, k])
-    add_scaled(left, row, -weight)
+def _correlate(items: np.ndarray, atoms: np.ndarray, rows: np.ndarray) -> None:
+    inner_products(items, atoms, rows[: len(items)].reshape(len(items), rows.shape[1], -1))
 
 
-@kernel(fastmath=FAST_MATH)
-def _matching_pursuit(
-    correlations: np.ndarray,
-    gram: np.ndarray,
-    floor: float,
-    atom: np.ndarray,
-    coefficient: np.ndarray,
-    explained: np.ndarray,
-) -> None:
-    sparsity = atom.shape[1]
-    for i in range(len(correlations)):
-        left, least = correlations[i], 0.0
-        for j in range(sparsity):
-            size = peak(left)
-            if size <= least:
-                break
-            least = max(least, floor * size)
-            k = find(left, size)
-            atom[i, j], coefficient[i, j] = k, left[k]
-            explained[i] += np.float64(size) ** 2
-            if j + 1 < sparsity:
-                add_scaled(left, gram[k], -left[k])
+def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Return zeros whose lanes do not straddle cache lines, which would cost a third more time."""
+    spare = np.zeros(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, spare, -spare.ctypes.data % _CACHE_LINE)
 
 
 @kernel(fastmath=FAST_MATH)

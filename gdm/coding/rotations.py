@@ -134,7 +134,5 @@ def _unit_signals(signals: Items, longest: int) -> tuple[np.ndarray, np.ndarray]
     """Return the signals as one array, padded with zeros and scaled to unit norm, and the norms."""
     if isinstance(signals, list):
         signals = np.array([np.pad(s, [(0, 0), (0, longest - s.shape[1])]) for s in signals])
-    units, norms = np.zeros(signals.shape, np.float32), np.zeros(len(signals))
-    if (heard := signals.any(axis=(1, 2))).any():
-        units[heard], norms[heard] = split_norms(signals[heard])
-    return units, norms
+    units, norms = split_norms(signals)
+    return units, norms.astype(np.float64)
