@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from gdm.analysis.cohort import Cohort, Factor, NotApplicable, members, number
+from gdm.analysis.cohort import Cohort, Factor, NotApplicable, number
 from gdm.analysis.permutations import PermutationTest, permutation_test
+from gdm.compiled import kernel
 from gdm.errors import InputError
 
 
@@ -19,10 +20,10 @@ def session_purity(
     """
     cluster, subject, session = _recordings(labels, subjects, sessions)
 
-    def purity(orders: np.ndarray) -> np.ndarray:
-        return _tables(cluster, session[orders]).max(axis=2).sum(axis=1) / len(cluster)
+    def purity(sessions: np.ndarray) -> np.ndarray:
+        return _concentration(cluster, sessions)[0] / len(cluster)
 
-    return permutation_test(purity, subject, permutations, seed)
+    return permutation_test(purity, session, subject, permutations, seed)
 
 
 def subject_purity(
@@ -35,11 +36,10 @@ def subject_purity(
     cluster, subject, session = _recordings(labels, subjects, sessions)
     counts = np.bincount(subject)
 
-    def purity(orders: np.ndarray) -> np.ndarray:
-        tables = _tables(subject, cluster[orders])
-        return (tables * (tables - 1)).sum(axis=(1, 2)) / (counts @ (counts - 1))
+    def purity(clusters: np.ndarray) -> np.ndarray:
+        return _concentration(subject, clusters)[1] / (counts @ (counts - 1) / 2)
 
-    return permutation_test(purity, session, permutations, seed)
+    return permutation_test(purity, cluster, session, permutations, seed)
 
 
 def _recordings(labels: Any, subjects: Any, sessions: Any) -> tuple[np.ndarray, ...]:
@@ -52,11 +52,31 @@ def _recordings(labels: Any, subjects: Any, sessions: Any) -> tuple[np.ndarray, 
     return cluster, subject, session
 
 
-def _tables(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Count `rows` against each line of `columns`: (lines, row values, column values)."""
-    shape = len(columns), rows.max() + 1, columns.max() + 1
-    cells = (np.arange(shape[0])[:, None] * shape[1] + rows) * shape[2] + columns
-    return np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)
+def _concentration(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Sum over groups, for each column: the commonest code's count, and the equal pairs."""
+    seen = np.zeros((codes[:, 0].max() + 1, codes.shape[1]), np.int32)
+    sums = np.zeros((3, codes.shape[1]), np.intp)
+    _count_equal(codes, np.argsort(groups), np.bincount(groups).cumsum(), seen, sums)
+    return sums[:2]
+
+
+@kernel
+def _count_equal(
+    codes: np.ndarray, rows: np.ndarray, ends: np.ndarray, seen: np.ndarray, sums: np.ndarray
+) -> None:
+    """`rows` are sorted by group. Each counts up from its `start`, so `seen` is never cleared."""
+    start, commonest, pairs, most = 0, sums[0], sums[1], sums[2]
+    for end in ends:
+        for place in range(start, end):
+            row = codes[rows[place]]
+            for column in range(len(row)):
+                before = max(seen[row[column], column] - start, 0)
+                seen[row[column], column] = start + before + 1
+                most[column] = max(most[column], before)
+                pairs[column] += before
+        for column in range(len(most)):
+            commonest[column], most[column] = commonest[column] + most[column] + 1, 0
+        start = end
 
 
 def score_association(
@@ -71,13 +91,23 @@ def score_association(
     if labels.shape != scores.shape:
         raise InputError(f"There are {labels.size} labels but {scores.size} scores.")
     kept = (labels != -1) & np.isfinite(scores)
-    groups, values = members(labels[kept]), scores[kept]
-    if not 1 < len(groups) < len(values) or np.ptp(values) == 0:
+    cluster, values = number(labels[kept]), scores[kept]
+    sizes = np.bincount(cluster)
+    if not 1 < len(sizes) < len(values) or np.ptp(values) == 0:
         raise NotApplicable("too few subjects in different clusters have differing scores")
     values = values - values.mean()
 
-    def explained(orders: np.ndarray) -> np.ndarray:
-        between = sum(values[orders[:, rows]].sum(axis=1) ** 2 / len(rows) for rows in groups)
-        return between / (values @ values)
+    def explained(clusters: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(sizes), clusters.shape[1]))
+        _add_by_code(clusters, values, sums)
+        return (1 / sizes) @ sums**2 / (values @ values)
 
-    return permutation_test(explained, np.zeros(len(values)), permutations, seed)
+    return permutation_test(explained, cluster, np.zeros_like(cluster), permutations, seed)
+
+
+@kernel
+def _add_by_code(codes: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(len(codes)):
+        value = values[row]
+        for column in range(codes.shape[1]):
+            sums[codes[row, column], column] += value

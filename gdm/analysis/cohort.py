@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from gdm.errors import InputError
@@ -27,35 +29,48 @@ class Factor:
 
     @classmethod
     def of(cls, values: Any) -> "Factor":
-        texts = np.array([str(value) for value in np.asarray(values).tolist()], dtype=object)
-        codes = number(texts)
-        return cls(texts[first_rows(codes)].tolist(), codes)
+        values = np.asarray(values)
+        if values.dtype.kind != "i":  # Other values can differ as text and not as values.
+            values = np.array(list(map(str, values.tolist())), dtype=object)
+        codes, names = pd.factorize(values)
+        return cls(list(map(str, names.tolist())), codes)
 
     def __len__(self) -> int:
         return len(self.names)
 
 
-def number(*columns: np.ndarray) -> np.ndarray:
-    """Number the distinct combinations of the columns 0, 1, ... in order of first appearance."""
-    seen: dict[tuple, int] = {}
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    return np.array([seen.setdefault(row, len(seen)) for row in rows], dtype=np.intp)
+def number(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """Number the distinct combinations of the columns 0, 1, ... in order of first appearance.
+
+    If there are several columns, they must hold codes: whole numbers from 0.
+    """
+    for column in others:
+        first = first * (column.max(initial=0) + 1) + column
+    return pd.factorize(first)[0]
 
 
 def first_rows(codes: np.ndarray) -> np.ndarray:
-    """Return the first row of each code."""
-    return np.unique(codes, return_index=True)[1]
+    """Return the first row of each code, for codes in order of first appearance."""
+    highest = np.maximum.accumulate(codes)
+    return np.searchsorted(highest, np.arange(codes.max(initial=-1) + 1))
+
+
+def group_sizes(*columns: np.ndarray) -> np.ndarray:
+    """Return, for each row, how many rows agree with it in all the columns."""
+    codes = number(*columns)
+    return np.bincount(codes)[codes]
 
 
 def members(codes: np.ndarray) -> list[np.ndarray]:
     """Return the rows of each code that occurs."""
     order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    ends = [*(np.flatnonzero(np.diff(codes[order])) + 1).tolist(), len(order)]
+    return [order[start:end] for start, end in pairwise([0, *ends])]
 
 
 def determines(codes: np.ndarray, other: np.ndarray) -> bool:
     """Tell whether rows with equal `codes` always have equal `other`."""
-    return bool(number(codes, other).max() == number(codes).max())
+    return bool((other == other[first_rows(codes)][codes]).all())
 
 
 class Cohort:
@@ -69,8 +84,9 @@ class Cohort:
     def __init__(self, table: Mapping | Any, size: int) -> None:
         self.table, self.size = table, size
         self.subject = self.column("subject" if "subject" in table else np.arange(size))
-        self.label = self.column("label" if "label" in table else [""] * size)
-        self.named_session = self.column("session" if "session" in table else [""] * size)
+        single = Factor([""], np.zeros(size, np.intp))
+        self.label = self.column("label") if "label" in table else single
+        self.named_session = self.column("session") if "session" in table else single
         self.recording = number(self.subject.codes, self.named_session.codes)
         self.n_recordings = int(self.recording.max()) + 1
 
@@ -112,11 +128,14 @@ class Cohort:
         """Sessions as they are matched between subjects."""
         if not self.sessions_by_order:
             return self.named_session
-        names = np.array(self.named_session.names)[self.named_session.codes]
-        order = np.empty(self.size, dtype=int)
-        for rows in members(self.subject.codes):
-            order[rows] = np.unique(names[rows], return_inverse=True)[1] + 1
-        return Factor.of(order)
+        if self.n_recordings == len(self.subject):
+            return Factor(["1"], np.zeros(self.size, np.intp))
+        rows = first_rows(self.recording)
+        names = np.array(self.named_session.names)[self.named_session.codes[rows]]
+        subject = self.subject.codes[rows]
+        counts = np.bincount(subject)
+        places = np.argsort(np.lexsort([names, subject])) - (counts.cumsum() - counts)[subject]
+        return Factor.of(places[self.recording] + 1)
 
 
 def manifest_columns(dataset: xr.Dataset) -> list[str]:

@@ -2,11 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from gdm.analysis.cohort import Cohort, NotApplicable, determines, first_rows, members, number
+from gdm.analysis.cohort import (
+    Cohort,
+    Factor,
+    NotApplicable,
+    determines,
+    first_rows,
+    members,
+    number,
+)
 
 NOUNS = {"subject": "subject", "session": "session", "label": "class"}
 
@@ -29,8 +38,9 @@ class Design:
     alike: np.ndarray
     apart: np.ndarray
 
+    @cached_property
     def cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the cell of each tested row, then each cell's level and stratum."""
+        """The cell of each tested row, then each cell's level and stratum."""
         cell = number(self.cell[self.tested])
         first = np.flatnonzero(self.tested)[first_rows(cell)]
         return cell, number(self.level[first]), number(self.stratum[first])
@@ -53,8 +63,8 @@ def design_for(cohort: Cohort, factor: Any) -> Design:
         design = _between_subjects(cohort, column.codes, given)
     else:
         design = _within_subjects(cohort, column.codes, given)
-    _, level, stratum = design.cells()
-    if len(set(level)) < 2 or len(level) < len(set(level)) + len(set(stratum)):
+    _, level, stratum = design.cells
+    if not level.any() or len(level) < level.max() + stratum.max() + 2:
         raise NotApplicable(f"no {noun} is recorded often enough to be compared with another")
     return design
 
@@ -73,7 +83,7 @@ def _between_recordings(cohort: Cohort) -> Design:
             apart=label,
         )
     # Subjects given different classes would be told apart by that alone.
-    classes = np.array([str(np.unique(label[rows])) for rows in members(subject)])
+    classes = Factor.of([str(sorted(set(label[rows].tolist()))) for rows in members(subject)]).codes
     return Design(
         scheme="whole recordings swap subjects within each session",
         level=subject,
@@ -116,30 +126,39 @@ def _within_subjects(cohort: Cohort, level: np.ndarray, given: np.ndarray) -> De
     if len(cohort.subject) == 1:
         unit, block = block, unit
         scheme = f"values swap within each {'class' if per_recording else 'session'}"
-    tested = np.zeros(cohort.size, dtype=bool)
-    for rows in members(unit):
-        rows = rows[given[rows]]
-        tested[rows] = _largest_complete_table(block[rows], level[rows])
+    tested = given.copy()
+    # Most units hold every block with every level, and need no search.
+    cell, nuisance = number(unit, level), number(unit, block)
+    n_levels, n_blocks, n_pairs = (
+        np.bincount(unit[first_rows(codes)]) for codes in (cell, nuisance, number(cell, block))
+    )
+    irregular = (n_pairs < n_levels * n_blocks) | (n_levels < 2) | (np.bincount(unit, ~given) > 0)
+    searched = np.flatnonzero(irregular[unit] & given)
+    for places in members(unit[searched]):
+        rows = searched[places]
+        tested[rows] = _largest_complete_table(block[rows].tolist(), level[rows].tolist())
     return Design(
         scheme=scheme,
         level=level,
-        cell=number(unit, level),
+        cell=cell,
         stratum=unit,
         tested=tested,
-        nuisance=number(unit, block),
+        nuisance=nuisance,
         alike=block if per_recording else np.zeros_like(block),
         apart=unit,
     )
 
 
-def _largest_complete_table(block: np.ndarray, level: np.ndarray) -> np.ndarray:
+def _largest_complete_table(block: list[int], level: list[int]) -> list[bool]:
     """Mark one subject's rows that fill a table of blocks by levels, so that levels can swap."""
-    levels_in = {code: frozenset(level[block == code].tolist()) for code in set(block.tolist())}
+    rows = list(zip(block, level, strict=True))
+    levels_in: dict[int, frozenset] = dict.fromkeys(sorted(block), frozenset())
+    for code, value in rows:
+        levels_in[code] |= {value}
     patterns = Counter(levels_in.values())
 
     def contrasts(levels: frozenset) -> int:
         return (len(levels) - 1) * sum(n for other, n in patterns.items() if levels <= other)
 
     best = max(patterns, key=contrasts, default=frozenset())
-    blocks = [code for code, levels in levels_in.items() if best <= levels]
-    return np.isin(level, list(best)) & np.isin(block, blocks) & (len(best) > 1)
+    return [len(best) > 1 and value in best and best <= levels_in[code] for code, value in rows]

@@ -6,19 +6,17 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 
 from gdm.analysis.agreement import Agreement, as_labelings
 from gdm.analysis.cohort import number
-from gdm.analysis.hierarchy import cut
+from gdm.analysis.hierarchy import average_tree, cut
 from gdm.analysis.matrices import spread_out
 from gdm.errors import InputError
 
 METHODS = ("cspa", "hgpa", "mcla")
 
 # CSPA and MCLA compare all pairs among at most this many items or clusters.
-_MOST_COMPARED = 2000
+_MOST_COMPARED = 1000
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,9 @@ class Ensemble:
         self.labelled = labelings.max(axis=0) >= 0
         self.agreement = Agreement(labelings[:, self.labelled])
         self.n_items = self.agreement.n_items
-        self.incidence = self.agreement.incidence
+        known = self.agreement.known.T
+        self.incidence = np.zeros((self.n_items, len(self.agreement.edge_sizes)))
+        self.incidence[np.nonzero(known)[0], self.agreement.edges[known]] = 1
         self.edge_copies = np.repeat(self.agreement.copies, self.agreement.n_edges)
         self.usual_count = round(np.average(self.agreement.n_edges, weights=self.agreement.weights))
 
@@ -100,7 +100,7 @@ class Ensemble:
     @cached_property
     def _item_tree(self) -> tuple[np.ndarray, np.ndarray]:
         items = spread_out(self.n_items, _MOST_COMPARED)
-        return items, _average_tree(self.together(items))
+        return items, average_tree(1 - self.together(items))
 
     def together(self, items: np.ndarray) -> np.ndarray:
         """Return the share of the labelings that know two items which put them together."""
@@ -113,19 +113,17 @@ class Ensemble:
         edges = spread_out(self.incidence.shape[1], _MOST_COMPARED)
         shared = self.incidence[:, edges].T @ self.incidence[:, edges]
         sizes = np.diag(shared)
-        return edges, _average_tree(shared / (sizes[:, None] + sizes - shared))
+        return edges, average_tree(1 - shared / (sizes[:, None] + sizes - shared))
 
     @cached_property
     def _singular_vectors(self) -> np.ndarray:
         degrees = self.incidence @ self.edge_copies
-        scales = np.sqrt(self.edge_copies / self.incidence.sum(axis=0) / degrees[:, None])
-        return np.linalg.svd(self.incidence * scales, full_matrices=False)[0]
-
-
-def _average_tree(similarity: np.ndarray) -> np.ndarray:
-    if len(similarity) == 1:
-        return np.empty((0, 4))
-    return hierarchy.linkage(squareform(1 - similarity, checks=False), "average")
+        scaled = self.incidence * np.sqrt(self.edge_copies / self.agreement.edge_sizes)
+        scaled /= np.sqrt(degrees[:, None])
+        tall = len(scaled) > scaled.shape[1]
+        values, vectors = np.linalg.eigh(scaled.T @ scaled if tall else scaled @ scaled.T)
+        kept = np.flatnonzero(values > 1e-9)[::-1]
+        return scaled @ (vectors[:, kept] / np.sqrt(values[kept])) if tall else vectors[:, kept]
 
 
 def _cut_at_most(tree: np.ndarray, n_clusters: int) -> np.ndarray:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from gdm.analysis.cohort import Cohort, Factor, NotApplicable, first_rows, number
 from gdm.analysis.ensembles import Ensemble, Partition
-from gdm.analysis.hierarchy import cut, linkage
-from gdm.analysis.matrices import as_distances, mean_distances
+from gdm.analysis.hierarchy import average_tree, cut
+from gdm.analysis.matrices import as_distances, mean_distances, submatrix
+from gdm.analysis.partitions import adjusted_rand_index, silhouette
 from gdm.analysis.tendency import MOST_CLUSTERS
 from gdm.analysis.votes import FEWEST_CLUSTERED, Votes, collect_votes, merge_votes
 from gdm.errors import InputError
@@ -87,10 +86,9 @@ def elect(votes: Votes, names: list[str], n_clusters: int | None = None) -> Clus
         reasons = ", ".join(sorted(set(votes.status)))
         raise NotApplicable(f"affinity propagation gave no clusters ({reasons})")
     counts = [n_clusters] if n_clusters else range(2, MOST_CLUSTERS + 1)
-    with config_context(skip_parameter_validation=True, assume_finite=True):
-        best, silhouette = _best(votes.labelings, votes.sample, votes.pooled, counts)
-        stability = _stability(votes, best.labels)
-    return Clusters(names, best.labels, best.method, best.mean_nmi, silhouette, stability)
+    best, width = _best(votes.labelings, votes.sample, votes.pooled, counts)
+    stability = _stability(votes, best.labels)
+    return Clusters(names, best.labels, best.method, best.mean_nmi, width, stability)
 
 
 def _stability(votes: Votes, labels: np.ndarray) -> float:
@@ -100,9 +98,9 @@ def _stability(votes: Votes, labels: np.ndarray) -> float:
         count = len(set(original.tolist()) - {-1})
         # A resample that lacks all but one cluster has nothing to confirm.
         if count > 1 and labelings.max() >= 0:
-            pooled = votes.pooled[np.ix_(draw, draw)]
+            pooled = submatrix(votes.pooled, draw)
             again, _ = _best(labelings, np.arange(len(draw)), pooled, [count])
-            agreements.append(adjusted_rand_score(original, again.labels))
+            agreements.append(adjusted_rand_index(original, again.labels))
     return float(np.mean(agreements)) if agreements else np.nan
 
 
@@ -119,7 +117,7 @@ def _best(
         candidate.labels.tobytes(): candidate
         for candidate in reversed(list(_candidates(ensemble, sample, pooled, counts)))
     }
-    scored = [(one, _silhouette(pooled, one.labels[sample])) for one in candidates.values()]
+    scored = [(one, silhouette(pooled, one.labels[sample])) for one in candidates.values()]
     return max(scored, key=lambda pair: pair[0].mean_nmi * np.nan_to_num(pair[1]))
 
 
@@ -131,22 +129,14 @@ def _candidates(
         return
     # Votes finer than the count do not say which of their clusters are close, but distances do.
     fine = ensemble.partition(ensemble.usual_count)
-    known = fine.labels[sample] >= 0
-    present, between = mean_distances(pooled[np.ix_(known, known)], fine.labels[sample][known])
+    known = np.flatnonzero(fine.labels[sample] >= 0)
+    present, between = mean_distances(submatrix(pooled, known), fine.labels[sample][known])
+    tree = average_tree(between)
     for count in counts:
         if count < len(present):
             merged = np.zeros(ensemble.usual_count, dtype=int)
-            merged[present] = cut(linkage(between, "average"), count)
+            merged[present] = cut(tree, count)
             labels = fine.labels.copy()
             labels[ensemble.labelled] = number(merged[labels[ensemble.labelled]])
             score = ensemble.agreement.score(labels[ensemble.labelled])
             yield Partition(labels, score, f"{fine.method}, merged")
-
-
-def _silhouette(pooled: np.ndarray, labels: np.ndarray) -> float:
-    known = labels >= 0
-    if not 1 < len(set(labels[known].tolist())) < known.sum():
-        return np.nan
-    return float(
-        silhouette_score(pooled[np.ix_(known, known)], labels[known], metric="precomputed")
-    )

@@ -9,6 +9,7 @@ from scipy.spatial.distance import squareform
 from gdm.analysis.cohort import number
 from gdm.analysis.matrices import as_distances
 from gdm.analysis.settings import Linkage
+from gdm.compiled import kernel
 from gdm.errors import InputError
 
 
@@ -24,60 +25,95 @@ def linkage(distances: Any, method: str = "hausdorff") -> np.ndarray:
     return hierarchy.linkage(squareform(as_distances(distances), checks=False), method)
 
 
+def average_tree(matrix: np.ndarray) -> np.ndarray:
+    """Return the average linkage of a matrix that needs no check, and may have a single row."""
+    if len(matrix) < 2:
+        return np.empty((0, 4))
+    return hierarchy.linkage(squareform(matrix, checks=False), "average")
+
+
 def hausdorff_linkage(distances: Any) -> np.ndarray:
     """Merge the two clusters at the least Hausdorff distance until one is left.
 
     That distance is max(max_a min_b d(a, b), max_b min_a d(a, b)). Takes a square matrix and
     returns an (n − 1, 4) SciPy linkage matrix. Heights can fall, so cut it with `cut`.
     """
-    clusters = _Clusters(as_distances(distances))
-    count = len(clusters.owner)
-    names, sizes = np.arange(count), np.ones(count)
-    tree = np.empty((count - 1, 4))
-    for step in range(count - 1):
-        kept, gone, height = clusters.closest_pair()
-        sizes[kept] += sizes[gone]
-        tree[step] = *sorted((names[kept], names[gone])), height, sizes[kept]
-        names[kept] = count + step
-        clusters.merge(kept, gone)
+    matrix = as_distances(distances)
+    # Each cluster lives in the slot of one of its points.
+    reach = matrix.copy()  # From a cluster's nearest member to each point.
+    directed = matrix.copy()  # From a cluster's farthest member to each cluster.
+    np.fill_diagonal(directed, np.inf)
+    partner = directed.argmin(axis=1)
+    slots = np.arange(len(matrix))
+    tree = np.empty((len(matrix) - 1, 4))
+    bound = directed[slots, partner]
+    _merge_all(reach, directed, partner, bound, np.tile(slots, (3, 1)), np.zeros_like(bound), tree)
+    tree[:, :2].sort(axis=1)
     return tree
 
 
-class _Clusters:
-    """Clusters under the Hausdorff distance, each in the slot of one of its points."""
+@kernel
+def _merge_all(
+    reach: np.ndarray,
+    directed: np.ndarray,
+    partner: np.ndarray,
+    bound: np.ndarray,
+    numbers: np.ndarray,
+    towards: np.ndarray,
+    tree: np.ndarray,
+) -> None:
+    """Fill `tree`. A cluster's `bound` is at most its least distance, and was that to `partner`."""
+    count = len(reach)
+    owner, names, slots = numbers[0], numbers[1], numbers[2]
+    for step in range(count - 1):
+        live = slots[: count - step]
+        kept = _closest(directed, partner, bound, owner, live)
+        gone = partner[kept]
+        tree[step, 0], tree[step, 1], tree[step, 2] = names[kept], names[gone], bound[kept]
+        names[kept], bound[kept], size = count + step, np.inf, 0
+        near, far, other_near, other_far = reach[kept], directed[kept], reach[gone], directed[gone]
+        for point in range(count):
+            owner[point] = kept if owner[point] == gone else owner[point]
+            near[point] = min(near[point], other_near[point])
+            far[point] = max(far[point], other_far[point])
+            size, towards[point] = size + (owner[point] == kept), 0
+        tree[step, 3] = size
+        for point in range(count):
+            slot = np.uintp(owner[point])
+            towards[slot] = max(towards[slot], near[point])
+        place = 0
+        for slot in live:
+            live[place], place = slot, place + (slot != gone)
+            if slot != kept and slot != gone:
+                directed[slot, kept], distance = towards[slot], max(far[slot], towards[slot])
+                if distance < bound[slot]:
+                    bound[slot], partner[slot] = distance, kept
+                if distance < bound[kept]:
+                    bound[kept], partner[kept] = distance, slot
 
-    def __init__(self, matrix: np.ndarray) -> None:
-        self.owner = np.arange(len(matrix))
-        self.reach = matrix.copy()  # From a cluster's nearest member to each point.
-        self.directed = matrix.copy()  # From a cluster's farthest member to each cluster.
-        np.fill_diagonal(self.directed, np.inf)
-        self.closed = np.zeros(len(matrix), dtype=matrix.dtype)  # Infinite once merged away.
-        self.bound = self.directed.min(axis=1)  # At most the distance to the nearest cluster.
 
-    def closest_pair(self) -> tuple[int, int, float]:
-        while True:
-            slot = int(self.bound.argmin())
-            distances = self._distances(slot)
-            other = int(distances.argmin())
-            if distances[other] <= self.bound[slot]:
-                return slot, other, float(distances[other])
-            self.bound[slot] = distances[other]
-
-    def merge(self, kept: int, gone: int) -> None:
-        self.owner[self.owner == gone] = kept
-        self.closed[gone] = self.bound[gone] = np.inf
-        np.minimum(self.reach[kept], self.reach[gone], out=self.reach[kept])
-        np.maximum(self.directed[kept], self.directed[gone], out=self.directed[kept])
-        towards = np.zeros_like(self.closed)
-        np.maximum.at(towards, self.owner, self.reach[kept])
-        towards[kept] = np.inf
-        self.directed[:, kept] = towards
-        distances = np.maximum(self.directed[kept], towards) + self.closed
-        np.minimum(self.bound, distances, out=self.bound)
-        self.bound[kept] = distances.min()
-
-    def _distances(self, slot: int) -> np.ndarray:
-        return np.maximum(self.directed[slot], self.directed[:, slot]) + self.closed
+@kernel(no_cpython_wrapper=True)
+def _closest(
+    directed: np.ndarray,
+    partner: np.ndarray,
+    bound: np.ndarray,
+    owner: np.ndarray,
+    live: np.ndarray,
+) -> int:
+    """Return a cluster that forms the closest pair with its partner, renewing stale bounds."""
+    while True:
+        slot, least = live[0], np.inf
+        for other in live:
+            if bound[other] < least:
+                slot, least = other, bound[other]
+        other = partner[slot]
+        if owner[other] == other and max(directed[slot, other], directed[other, slot]) <= least:
+            return slot
+        outward, least = directed[slot], np.inf
+        for other in live:
+            if outward[other] < least and directed[other, slot] < least:
+                partner[slot], least = other, max(outward[other], directed[other, slot])
+        bound[slot] = least
 
 
 def cut(tree: Any, n_clusters: int) -> np.ndarray:
@@ -87,6 +123,8 @@ def cut(tree: Any, n_clusters: int) -> np.ndarray:
     if not 1 <= n_clusters <= count:
         raise InputError(f"n_clusters must be from 1 to {count}, not {n_clusters}.")
     roots = np.arange(2 * count - 1)
-    for step in reversed(range(count - n_clusters)):
-        roots[merges[step]] = roots[count + step]
+    done = count - n_clusters
+    roots[merges[:done]] = np.arange(count, count + done)[:, None]
+    for _ in range(int(done).bit_length()):  # Each round doubles the way that a node has come.
+        roots = roots[roots]
     return number(roots[:count])

@@ -7,6 +7,7 @@ import xarray as xr
 from scipy import sparse
 
 from gdm.analysis.cohort import members
+from gdm.compiled import kernel
 from gdm.errors import InputError
 
 # The usual baselines stand beside the grounds, under this name in place of a set metric's.
@@ -17,6 +18,8 @@ BASELINES = ("covariance", "spectrum")
 ROUNDING = 1e-6
 
 _SMALL_BYTES = 2**24
+_TILE = 64
+_BAND = 128
 
 
 def as_distances(distances: Any) -> np.ndarray:
@@ -30,12 +33,36 @@ def as_distances(distances: Any) -> np.ndarray:
         matrix = matrix.astype(np.float64, copy=False)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or len(matrix) < 2:
         raise InputError(f"Distances must be a square matrix of 2 rows or more: {matrix.shape}.")
-    _refuse(matrix, ~np.isfinite(matrix), "finite")
-    _refuse(matrix, matrix < 0, "0 or more")
+    matrix = np.ascontiguousarray(matrix)
     tolerance = 1e-3 * matrix.max()
-    _refuse(matrix, np.abs(matrix - matrix.T) > tolerance, "symmetric")
-    _refuse(matrix, np.diag(np.diag(matrix) > tolerance), "0 on the diagonal")
+    scratch = np.empty((_TILE, _TILE), matrix.dtype)
+    if not tolerance < np.inf or _is_faulty(matrix, tolerance, scratch):
+        _refuse(matrix, ~np.isfinite(matrix), "finite")
+        _refuse(matrix, matrix < 0, "0 or more")
+        _refuse(matrix, np.abs(matrix - matrix.T) > tolerance, "symmetric")
+        _refuse(matrix, np.diag(np.diag(matrix) > tolerance), "0 on the diagonal")
     return matrix
+
+
+@kernel
+def _is_faulty(matrix: np.ndarray, tolerance: float, mirror: np.ndarray) -> bool:
+    """Look for a negative value, an asymmetry or a diagonal, in tiles that stay in the cache."""
+    count, faulty = len(matrix), False
+    for top in range(0, count, _TILE):
+        for left in range(top, count, _TILE):
+            height, width = min(_TILE, count - top), min(_TILE, count - left)
+            for column in range(width):
+                values = matrix[left + column, top:]
+                for row in range(height):
+                    mirror[row, column] = values[row]
+            for row in range(height):
+                values = matrix[top + row, left:]
+                for column in range(width):
+                    value, other = values[column], mirror[row, column]
+                    faulty |= (value < 0) | (other < 0) | (abs(value - other) > tolerance)
+    for row in range(count):
+        faulty |= matrix[row, row] > tolerance
+    return faulty
 
 
 def _only_matrix(distances: xr.DataArray) -> xr.DataArray:
@@ -58,7 +85,7 @@ def distance_names(dataset: xr.Dataset) -> list[tuple[str, str]]:
     """List the (ground, metric) pairs of a dataset, then its baselines as (name, "baseline")."""
     names = []
     if "distance" in dataset:
-        grounds, metrics = dataset["ground"].values, dataset["metric"].values
+        grounds, metrics = (dataset.variables[dim].values for dim in ("ground", "metric"))
         names = [(str(ground), str(metric)) for ground in grounds for metric in metrics]
     return names + [(name, BASELINE) for name in BASELINES if f"baseline_{name}" in dataset]
 
@@ -68,8 +95,20 @@ def distance_matrix(
 ) -> np.ndarray:
     """Read one of `distance_names` as a square matrix, between all dictionaries or only `rows`."""
     if metric == BASELINE:
-        return row_distances(dataset[f"baseline_{ground}"].values[rows])
-    return dataset["distance"].sel(ground=ground, metric=metric).values[rows][:, rows]
+        return row_distances(dataset.variables[f"baseline_{ground}"].values[rows])
+    return stored(dataset, "distance", ground, metric)[rows][:, rows]
+
+
+def stored(dataset: xr.Dataset, name: str, ground: str, metric: str) -> np.ndarray:
+    """Read one ground and metric of a variable, without the cost of selecting its coordinates."""
+    labels = {"ground": ground, "metric": metric}
+    places = {}
+    for dim, label in labels.items():
+        known = dataset.variables[dim].values.tolist()
+        if label not in known:
+            raise InputError(f"{dim} must be one of {known}, not {label!r}.")
+        places[dim] = known.index(label)
+    return dataset.variables[name].isel(places).values
 
 
 def loaded_if_small(dataset: xr.Dataset) -> xr.Dataset:
@@ -83,12 +122,24 @@ def row_distances(features: np.ndarray) -> np.ndarray:
     SciPy's `pdist` takes minutes on a large cohort, where one matrix product takes seconds.
     """
     centred = features - features.mean(axis=0, dtype=float)
-    squares = centred @ centred.T
-    lengths = np.diag(squares).copy()
-    squares *= -2
-    squares += lengths
-    squares += lengths[:, None]
-    return np.sqrt(np.maximum(squares, 0, out=squares), dtype=np.float32)
+    lengths, ones = np.vecdot(centred, centred), np.ones(len(centred))
+    left = np.column_stack([-2 * centred, lengths, ones])
+    right = np.column_stack([centred, ones, lengths])
+    distances = np.empty((len(centred),) * 2, np.float32)
+    for start in range(0, len(centred), _BAND):
+        band, end = slice(start, start + _BAND), start + _BAND
+        block = np.maximum(left[band] @ right[:end].T, 0, dtype=np.float32)
+        own = np.tril(np.sqrt(block, out=block)[:, start:], -1)
+        block[:, start:] = own + own.T
+        distances[band, :end], distances[:start, band] = block, block[:, :start].T
+    return distances
+
+
+def submatrix(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return the distances among `rows`, which ascend. If they are all, that is `matrix` itself."""
+    if len(rows) == len(matrix):
+        return matrix
+    return matrix.take(rows[:, None] * len(matrix) + rows)
 
 
 def off_diagonal(matrix: np.ndarray) -> np.ndarray:
@@ -98,22 +149,17 @@ def off_diagonal(matrix: np.ndarray) -> np.ndarray:
 
 def is_constant(matrix: np.ndarray) -> bool:
     """Tell whether all pairs have one value, to rounding."""
-    values = off_diagonal(matrix)
-    return bool(np.ptp(values) <= ROUNDING * values.max())
-
-
-def averager(groups: np.ndarray) -> sparse.csr_array:
-    """Return the (groups, rows) matrix that averages rows. Groups are 0, 1, ... with no gaps."""
-    weights = 1 / np.bincount(groups)[groups]
-    return sparse.csr_array((weights, (groups, np.arange(len(groups)))))
+    # Between two places of the diagonal lie as many values as the matrix has rows.
+    values = matrix.ravel()[1:].reshape(len(matrix) - 1, -1)[:, :-1]
+    return bool(values.min() >= (1 - ROUNDING) * values.max())
 
 
 def mean_distances(matrix: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the groups that occur, and the mean distances between their members."""
     present, first, codes = np.unique(groups, return_index=True, return_inverse=True)
     if len(present) == len(groups):
-        return present, matrix[np.ix_(first, first)]
-    average = averager(codes)
+        return present, matrix.take(first, axis=0).take(first, axis=1)
+    average = sparse.csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes)))))
     means = average @ (average @ matrix).T
     np.fill_diagonal(means, 0)
     return present, means
@@ -124,6 +170,8 @@ def spread_out(count: int, most: int) -> np.ndarray:
 
     Even steps would fall in with the cycle of classes and sessions.
     """
+    if count <= most:
+        return np.arange(count)
     return np.sort(np.random.default_rng(0).permutation(count)[:most])
 
 

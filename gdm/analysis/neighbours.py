@@ -1,15 +1,16 @@
 """What a dictionary's nearest neighbours say: who or what it is, and whether it is an outlier."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gdm.analysis.cohort import Cohort, NotApplicable, members
+from gdm.analysis.cohort import Cohort, NotApplicable, group_sizes, members
 from gdm.analysis.designs import Design, design_for
 from gdm.analysis.matrices import as_distances
 from gdm.analysis.permutations import PermutationTest, permutation_test
+from gdm.analysis.ranking import median
+from gdm.compiled import kernel
 
 _OUTLIER_DEVIATIONS = 5
 _OUTLIER_RATIO = 1.25
@@ -44,43 +45,57 @@ def identification(
 def designed_identification(
     matrix: np.ndarray, design: Design, permutations: int, seed: int
 ) -> Identification:
-    nearest, guessing = _nearest(matrix, design, np.arange(len(matrix)))
-    counted = guessing > 0
+    level, alike, apart = design.level, design.alike, design.apart
+    right = group_sizes(alike, level) - group_sizes(alike, level, apart)
+    counted = right > 0
     if not counted.any():
         raise NotApplicable("no dictionary has a right answer among its candidates")
-    accuracy = np.mean((design.level[nearest] == design.level)[counted])
+    guessing = right[counted] / (group_sizes(alike) - group_sizes(alike, apart))[counted]
+    nearest, _ = _nearest(matrix, np.arange(len(matrix)), alike, apart)
+    accuracy = np.mean((level[nearest] == level)[counted])
     if not design.tested.all():
-        nearest, _ = _nearest(matrix, design, np.flatnonzero(design.tested))
-    cell, level, stratum = design.cells()
-    own, found = cell[nearest >= 0], cell[nearest[nearest >= 0]]
+        nearest, _ = _nearest(matrix, np.flatnonzero(design.tested), alike, apart)
+    cell, cell_level, stratum = design.cells
+    cell_of = np.zeros(len(matrix), np.intp)
+    cell_of[design.tested] = cell
+    own, found = cell_of[nearest >= 0], cell_of[nearest[nearest >= 0]]
 
-    def hits(orders: np.ndarray) -> np.ndarray:
-        levels = level[orders]
-        return np.count_nonzero(levels[:, own] == levels[:, found], axis=1)
+    def hits(levels: np.ndarray) -> np.ndarray:
+        return (levels[own] == levels[found]).sum(axis=0, dtype=np.int32)
 
-    test = permutation_test(hits, stratum, permutations, seed)
-    return Identification(
-        test.values, float(accuracy), float(guessing[counted].mean()), int(counted.sum())
-    )
-
-
-def _nearest(matrix: np.ndarray, design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's nearest candidate (its place in `rows`, or −1) and share of right ones."""
-    nearest, guessing = np.full(len(rows), -1), np.zeros(len(rows))
-    level, apart = design.level[rows], design.apart[rows]
-    for pool in members(design.alike[rows]):
-        for block in _blocks(pool):
-            allowed = apart[block, None] != apart[pool]
-            candidates = np.where(allowed, matrix[rows[block]][:, rows[pool]], np.inf)
-            counts = allowed.sum(axis=1)
-            nearest[block] = np.where(counts > 0, pool[candidates.argmin(axis=1)], -1)
-            right = allowed & (level[block, None] == level[pool])
-            guessing[block] = right.sum(axis=1) / np.maximum(counts, 1)
-    return nearest, guessing
+    test = permutation_test(hits, cell_level, stratum, permutations, seed)
+    return Identification(test.values, float(accuracy), float(guessing.mean()), len(guessing))
 
 
-def _blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
-    return (rows[start : start + 256] for start in range(0, len(rows), 256))
+def _nearest(
+    matrix: np.ndarray, rows: np.ndarray, alike: np.ndarray, apart: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Search among `rows` for each one's candidates: those with its `alike` and another `apart`.
+
+    Returns, for all rows, the nearest (or −1), and the distance to the next value of `apart`.
+    """
+    nearest, gaps = np.full(len(matrix), -1), np.full(len(matrix), np.inf)
+    for pool in members(alike[rows]):
+        _search(matrix, rows[pool].view(np.uintp), apart, nearest, gaps)
+    return nearest, gaps
+
+
+@kernel
+def _search(
+    matrix: np.ndarray, pool: np.ndarray, apart: np.ndarray, nearest: np.ndarray, gaps: np.ndarray
+) -> None:
+    for row in pool:
+        distances, own = matrix[row], apart[row]
+        least = second = np.inf
+        leader = own
+        for column in pool:
+            distance = distances[column]
+            if distance < second and apart[column] != own:
+                if apart[column] != leader:
+                    second = max(least, distance)
+                if distance < least:
+                    least, leader, nearest[row] = distance, apart[column], column
+        gaps[row] = second
 
 
 def outliers(distances: Any, cohort: Any = None) -> dict[int, float]:
@@ -95,13 +110,9 @@ def outliers(distances: Any, cohort: Any = None) -> dict[int, float]:
 def far_rows(matrix: np.ndarray, subject: np.ndarray) -> dict[int, float]:
     if subject.max() + 1 < _FEWEST_FOR_OUTLIERS:
         return {}
-    gaps = np.empty(len(matrix))
-    for block in _blocks(np.arange(len(matrix))):
-        others = np.where(subject[block, None] == subject, np.inf, matrix[block])
-        others[subject[others.argmin(axis=1), None] == subject] = np.inf
-        gaps[block] = others.min(axis=1)
-    usual = np.median(gaps)
-    deviation = 1.4826 * np.median(np.abs(gaps - usual))
+    _, gaps = _nearest(matrix, np.arange(len(matrix)), np.zeros_like(subject), subject)
+    usual = median(gaps)
+    deviation = 1.4826 * median(np.abs(gaps - usual))
     bar = max(usual + _OUTLIER_DEVIATIONS * deviation, _OUTLIER_RATIO * usual)
     far = np.flatnonzero((gaps > bar) & (usual > 0))
     return {int(row): float(gaps[row] / usual) for row in far[np.argsort(-gaps[far])]}

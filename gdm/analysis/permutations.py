@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gdm.compiled import kernel
 from gdm.errors import InputError
 
 SIGNIFICANCE = 0.05
 
-_BATCH_VALUES = 2**21
+_BATCH_VALUES = 2**15
+_LEAST_BATCH = 128
 
 
 @dataclass(frozen=True)
@@ -48,22 +50,49 @@ def _tolerance(values: np.ndarray) -> float:
 
 
 def permutation_test(
-    statistic: Callable[[np.ndarray], np.ndarray], strata: np.ndarray, permutations: int, seed: int
+    statistic: Callable[[np.ndarray], np.ndarray],
+    codes: np.ndarray,
+    strata: np.ndarray,
+    permutations: int,
+    seed: int,
 ) -> PermutationTest:
-    """Evaluate `statistic` on the identity and on random permutations within strata.
+    """Evaluate `statistic` on `codes` as they are, and permuted at random within strata.
 
-    It takes (batch, n) indices and returns (batch,) values. One seed gives one set of permutations.
+    It takes (n, batch) codes and returns (batch,) values. One seed gives one set of permutations.
     """
     if permutations < 1:
         raise InputError(f"permutations must be 1 or more, not {permutations}.")
-    rng = np.random.default_rng(seed)
-    places = np.argsort(np.argsort(strata, kind="stable"))
-    values = [statistic(np.arange(len(strata))[None])]
-    batch = max(1, _BATCH_VALUES // len(strata))
-    for start in range(0, permutations, batch):
-        keys = strata + rng.random((min(batch, permutations - start), len(strata)))
-        values.append(statistic(np.argsort(keys, axis=1)[:, places]))
+    bits = np.random.default_rng(seed).bit_generator
+    rows = np.argsort(strata, kind="stable")
+    starts = np.searchsorted(strata[rows], strata[rows])
+    n_draws = np.count_nonzero(starts < np.arange(len(rows)))
+    batch = max(_LEAST_BATCH, _BATCH_VALUES // len(codes))
+    values = []
+    for start in range(0, permutations + 1, batch):
+        shuffled = np.empty((len(codes), min(batch, permutations + 1 - start)), np.uint32)
+        draws = bits.random_raw((n_draws, (shuffled.shape[1] + 1) // 2)).view(np.uint32)
+        _shuffle(codes, rows.view(np.uintp), starts, draws, shuffled)
+        if start == 0:
+            shuffled[:, 0] = codes
+        values.append(statistic(shuffled))
     return PermutationTest(np.concatenate(values))
+
+
+@kernel
+def _shuffle(
+    codes: np.ndarray, rows: np.ndarray, starts: np.ndarray, draws: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill the columns of `out` by Fisher and Yates. `rows` are sorted by stratum."""
+    drawn = 0
+    for place in range(len(rows)):
+        own, code, choices = out[rows[place]], codes[rows[place]], rows[starts[place] : place + 1]
+        for column in range(len(own)):
+            own[column] = code
+        if len(choices) > 1:
+            draw, drawn = draws[drawn], drawn + 1
+            for column in range(len(own)):
+                other = choices[draw[column] * np.uintp(len(choices)) >> np.uintp(32)]
+                own[column], out[other, column] = out[other, column], code
 
 
 def adjusted_p(tests: Sequence[PermutationTest]) -> list[float]:
@@ -74,13 +103,16 @@ def adjusted_p(tests: Sequence[PermutationTest]) -> list[float]:
     if not tests:
         return []
     evidence = np.array([_evidence(test.values) for test in tests])
-    strongest = evidence.max(axis=0)
-    return [float(np.mean(strongest >= own)) for own in evidence[:, 0]]
+    return np.mean(evidence.max(axis=0) >= evidence[:, :1], axis=1).tolist()
 
 
 def _evidence(values: np.ndarray) -> np.ndarray:
     """Rank the values. The standard score breaks ties between tests that both come out on top."""
-    ordered, tolerance = np.sort(values), _tolerance(values)
-    below = np.searchsorted(ordered, values - tolerance)
-    scores = (ordered[below] - values.mean()) / (values.std() + tolerance or 1)
-    return below + np.arctan(scores) / 4
+    order, tolerance = values.argsort(), _tolerance(values)
+    ordered, evidence = values[order] - values.mean(), np.empty(len(values))
+    below = np.arange(len(values))
+    below[1:] *= ordered[1:] - ordered[:-1] > tolerance
+    np.maximum.accumulate(below, out=below)
+    spread = (ordered @ ordered / len(values)) ** 0.5 + tolerance or 1
+    evidence[order] = below + np.arctan(ordered[below] / spread) / 4
+    return evidence

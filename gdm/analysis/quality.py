@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gdm.analysis.cohort import Cohort, NotApplicable, first_rows, members
+from gdm.analysis.cohort import NotApplicable, first_rows, members, number
 from gdm.analysis.matrices import (
     BASELINE,
     ROUNDING,
@@ -14,7 +14,9 @@ from gdm.analysis.matrices import (
     is_constant,
     off_diagonal,
     row_distances,
+    stored,
 )
+from gdm.analysis.ranking import median
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,15 @@ def noise_floor(dataset: xr.Dataset, ground: str, metric: str = "wasserstein") -
     if variable not in dataset or dataset.sizes["sampled"] < 3:
         raise NotApplicable("fewer than 3 dictionaries were learned again on halves")
     if metric == BASELINE:
-        features = dataset[variable].transpose("half", "sampled", ...).values
+        features = dataset.variables[variable].transpose("half", "sampled", ...).values
         own = np.linalg.norm(features[0] - features[1], axis=1)
         halves = [row_distances(half) for half in features]
     else:
-        own = dataset[variable].sel(ground=ground, metric=metric).values
-        halves = list(dataset["half_distance"].sel(ground=ground, metric=metric).values)
+        own = stored(dataset, variable, ground, metric)
+        halves = list(stored(dataset, "half_distance", ground, metric))
     pairs = np.array([off_diagonal(half) for half in halves], dtype=float)
     agreement = np.nan if any(map(is_constant, halves)) else np.corrcoef(pairs)[0, 1]
-    return NoiseFloor(float(np.median(own)), float(np.median(pairs)), float(agreement))
+    return NoiseFloor(median(own), median(pairs), float(agreement))
 
 
 def saturation(distances: Any) -> float:
@@ -54,19 +56,26 @@ def saturation(distances: Any) -> float:
 
 
 def share_at_ceiling(matrix: np.ndarray) -> float:
-    values = off_diagonal(matrix)
-    return float(np.mean(values >= (1 - ROUNDING) * values.max()))
+    at_ceiling = matrix >= (1 - ROUNDING) * matrix.max()
+    np.fill_diagonal(at_ceiling, False)
+    return np.count_nonzero(at_ceiling) / (matrix.size - len(matrix))
 
 
 def duplicated_recordings(dataset: xr.Dataset) -> list[list[dict[str, str]]]:
     """List each set of subjects' sessions that hold one and the same signal."""
     if "fingerprint" not in dataset:
         return []
-    cohort = Cohort.of(dataset)
-    rows = first_rows(cohort.recording)
-    subjects, sessions = dataset["subject"].values[rows], dataset["session"].values[rows]
+    subjects, sessions, fingerprints = (
+        dataset.variables[name].values for name in ("subject", "session", "fingerprint")
+    )
+    rows = first_rows(number(number(subjects), number(sessions)))
+    signal = number(fingerprints[rows])
+    shared = np.bincount(signal)[signal] > 1
     return [
-        [{"subject": str(subjects[copy]), "session": str(sessions[copy])} for copy in copies]
-        for copies in members(cohort.column("fingerprint").codes[rows])
-        if len(copies) > 1
+        [
+            {"subject": str(subjects[row]), "session": str(sessions[row])}
+            for row in rows[shared][copies]
+        ]
+        for copies in members(signal[shared])
+        if shared.any()
     ]

@@ -6,17 +6,20 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gdm.analysis.cohort import members, number
+from gdm.analysis.cohort import Factor, first_rows, members, number
 
 
 def setups(dataset: xr.Dataset) -> list[tuple[dict[str, Any], np.ndarray]]:
     """List each combination of a dataset's swept settings, with the rows of its repeats."""
-    columns = {name: dataset[name].values for name in json.loads(dataset.attrs.get("swept", "[]"))}
-    texts = [np.array([str(value) for value in values]) for values in columns.values()]
-    codes = number(np.zeros(dataset.sizes["dictionary"]), *texts)
+    names = json.loads(dataset.attrs.get("swept", "[]"))
+    columns = {name: dataset.variables[name].values for name in names}
+    codes = np.zeros(dataset.sizes["dictionary"], np.intp)
+    for values in columns.values():
+        codes = number(codes, Factor.of(values).codes)
+    firsts = {name: values[first_rows(codes)].tolist() for name, values in columns.items()}
     return [
-        ({name: values[rows[:1]].tolist()[0] for name, values in columns.items()}, rows)
-        for rows in members(codes)
+        ({name: values[index] for name, values in firsts.items()}, rows)
+        for index, rows in enumerate(members(codes))
     ]
 
 
@@ -26,16 +29,22 @@ def final_scores(dataset: xr.Dataset) -> list[dict[str, Any]]:
     Each entry has the swept settings (`where`), the count of `repeats`, and the `mean` and the
     standard deviation (`std`) of every measure over the repeats.
     """
-    scores = dataset["score"].isel(iteration=-1).values.astype(float)
-    measures = dataset["measure"].values.tolist()
+    wheres, groups = zip(*setups(dataset), strict=True)
+    scores = dataset.variables["score"].isel(iteration=-1).values[np.concatenate(groups)]
+    repeats = np.array([len(rows) for rows in groups])
+    starts = repeats.cumsum() - repeats
+    means = np.add.reduceat(scores, starts, dtype=float) / repeats[:, None]
+    squares = np.add.reduceat((scores - means.repeat(repeats, axis=0)) ** 2, starts)
+    deviations = np.sqrt(squares / np.maximum(repeats - 1, 1)[:, None])
+    measures = dataset.variables["measure"].values.tolist()
     return [
         {
             "where": where,
             "repeats": len(rows),
-            "mean": dict(zip(measures, scores[rows].mean(axis=0).tolist(), strict=True)),
-            "std": dict(
-                zip(measures, scores[rows].std(axis=0, ddof=len(rows) > 1).tolist(), strict=True)
-            ),
+            "mean": dict(zip(measures, mean, strict=True)),
+            "std": dict(zip(measures, std, strict=True)),
         }
-        for where, rows in setups(dataset)
+        for where, rows, mean, std in zip(
+            wheres, groups, means.tolist(), deviations.tolist(), strict=True
+        )
     ]

@@ -6,7 +6,7 @@ import numpy as np
 
 from gdm.analysis.association import score_association, session_purity, subject_purity
 from gdm.analysis.cohort import Cohort, NotApplicable, first_rows
-from gdm.analysis.embedding import laplacian_eigenmap
+from gdm.analysis.embedding import laplacian_eigenmap, nearest_others
 from gdm.analysis.ensembles import Ensemble
 from gdm.analysis.grouping import elect
 from gdm.analysis.hierarchy import linkage
@@ -47,10 +47,8 @@ def describe_tree(votes: Votes, settings: Analysis) -> dict[str, Any]:
 def describe_map(votes: Votes, settings: Analysis) -> dict[str, Any]:
     """Lay out the eigenmap, and link each item to its nearest few."""
     eigenmap = laplacian_eigenmap(votes.pooled, settings.neighbours)
-    nearest = np.argsort(votes.pooled, axis=1, kind="stable")[:, : _MOST_LINKS + 1]
-    pairs = {
-        (min(a, b), max(a, b)) for a, row in enumerate(nearest.tolist()) for b in row if a != b
-    }
+    nearest = nearest_others(votes.pooled, _MOST_LINKS)
+    pairs = {(min(a, b), max(a, b)) for a, row in enumerate(nearest.tolist()) for b in row}
     return {
         "items": votes.sample,
         "positions": eigenmap.positions,

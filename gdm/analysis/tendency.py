@@ -1,19 +1,22 @@
 """Whether points form clusters at all, or only one cloud that any method would split."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
+from scipy.linalg.lapack import dorgqr
 
 from gdm.analysis.cohort import Cohort, NotApplicable, members
-from gdm.analysis.matrices import as_distances, is_constant, spread_out
+from gdm.analysis.matrices import as_distances, is_constant, spread_out, submatrix
 from gdm.analysis.permutations import PermutationTest
+from gdm.compiled import kernel
 
 MOST_CLUSTERS = 8
 
 _FEWEST_POINTS = 5
 _MOST_POINTS = 120
+_BATCH_VALUES = 2**15
 
 
 def cluster_tendency(
@@ -31,20 +34,21 @@ def cluster_tendency(
     codes = None if labels is None else Cohort({}, len(matrix)).column(labels).codes
     rows = np.arange(len(matrix)) if labels is None else np.flatnonzero(np.asarray(labels) != -1)
     rows = rows[spread_out(len(rows), _MOST_POINTS)]
-    matrix = matrix[np.ix_(rows, rows)]
+    matrix = submatrix(matrix, rows)
     if len(matrix) < _FEWEST_POINTS or is_constant(matrix):
         raise NotApplicable(f"it takes {_FEWEST_POINTS} subjects at unequal distances")
-    clouds = _levelled(_with_rotations(_principal_coordinates(matrix), rotations, seed))
+    cloud = _principal_coordinates(matrix)
+    batches = chain([cloud[None]], _rotated(cloud, rotations, seed))
+    merges = np.concatenate([_ward_squares(_levelled(clouds)) for clouds in batches])
     # A Ward merge at height h takes h² / 2 from the sum of squares between clusters.
-    heights = np.array([hierarchy.linkage(cloud, "ward")[::-1, 2] for cloud in clouds])
-    between = np.cumsum(heights[:, :-1] ** 2 / 2, axis=1)
+    between = np.cumsum(np.sort(merges)[:, :0:-1] / 2, axis=1)
     mean, spread = between.mean(axis=0), between.std(axis=0)
     scores = ((between - mean) / spread)[:, : min(MOST_CLUSTERS, len(matrix) // 2) - 1].max(axis=1)
     if codes is not None:
         groups = members(codes[rows])
         own = -np.abs(scores).max()
         if 0 <= (column := len(groups) - 2) < len(mean):
-            own = (_between(squareform(clouds[0]) ** 2, groups) - mean[column]) / spread[column]
+            own = (_between(_levelled(cloud[None])[0], groups) - mean[column]) / spread[column]
         scores[0] = min(scores[0], own)
     return PermutationTest(scores)
 
@@ -54,23 +58,71 @@ def _between(squares: np.ndarray, groups: list[np.ndarray]) -> float:
     return (squares.sum() / len(squares) - within) / 2
 
 
-def _with_rotations(cloud: np.ndarray, rotations: int, seed: int) -> np.ndarray:
-    noise = np.random.default_rng(seed).standard_normal((rotations, *cloud.shape))
-    axes = np.linalg.qr(noise - noise.mean(axis=1, keepdims=True))[0]
-    return np.concatenate([cloud[None], axes * np.linalg.norm(cloud, axis=0)])
+def _rotated(cloud: np.ndarray, rotations: int, seed: int) -> Iterator[np.ndarray]:
+    """Yield batches of centred clouds with the same spread along random orthogonal axes.
+
+    The axes are a product of random reflections (Stewart), which is a QR at a quarter of its cost.
+    """
+    rng, (count, rank) = np.random.default_rng(seed), cloud.shape
+    batch, diagonal = max(1, _BATCH_VALUES // count**2), np.arange(rank + 1)
+    drawn = np.arange(count) >= diagonal[:, None]
+    for start in range(0, rotations, batch):
+        normals = np.zeros((min(batch, rotations - start), rank + 1, count))
+        where = np.broadcast_to(drawn, normals.shape)
+        normals[where] = rng.standard_normal(len(normals) * np.count_nonzero(drawn))
+        normals[:, 0] = 1  # The first axis is constant, so the others are centred.
+        first = normals[:, diagonal, diagonal]
+        lengths = np.copysign(np.sqrt(np.vecdot(normals, normals)), first)
+        normals /= (first + lengths)[:, :, None]
+        pairs = zip(normals, 1 + first / lengths, strict=True)
+        axes = np.array([dorgqr(vectors.T, factors)[0].T[1:] for vectors, factors in pairs])
+        yield axes.mT * np.linalg.norm(cloud, axis=0)
 
 
 def _levelled(clouds: np.ndarray) -> np.ndarray:
-    """Return condensed distances, less what each point adds to its distance from all others.
+    """Return squared distances, less what each point adds to its distance from all others.
 
-    Noisy recordings are far from everything, which would make the rest look like a cluster.
+    Noisy recordings are far from everything, which would make the rest look like a cluster. The
+    values are right up to a constant, which changes no standard score.
     """
     count = clouds.shape[1]
-    squares = -2 * clouds @ clouds.transpose(0, 2, 1)
+    squares = clouds @ (-2 * clouds.mT)
     own = (squares.sum(axis=2) - np.einsum("bii->bi", squares)) / (count - 2)
-    first, second = np.triu_indices(count, 1)
-    squares = squares[:, first, second] - own[:, first] - own[:, second]
-    return np.sqrt(squares - squares.min())
+    squares -= own[:, None] + own[:, :, None]
+    np.einsum("bii->bi", squares)[:] = 0
+    return squares
+
+
+def _ward_squares(squares: np.ndarray) -> np.ndarray:
+    """Return the squared heights of each matrix's Ward merges, in any order. Overwrites it."""
+    count = squares.shape[1]
+    np.einsum("bii->bi", squares)[:] = np.inf
+    heights = np.empty((len(squares), count - 1))
+    _merge_by_chains(squares, np.ones((len(squares), count)), heights)
+    return heights
+
+
+@kernel
+def _merge_by_chains(squares: np.ndarray, sizes: np.ndarray, heights: np.ndarray) -> None:
+    """Follow nearest neighbours until two are each other's, and merge those."""
+    for index in range(len(squares)):
+        matrix, size, kept = squares[index], sizes[index], 0
+        for step in range(heights.shape[1]):
+            gone, nearest, least = -1, kept, np.inf
+            while nearest != gone:
+                gone, kept, nearest = kept, nearest, kept
+                for other in range(len(matrix)):
+                    if matrix[kept, other] < least:
+                        nearest, least = other, matrix[kept, other]
+            heights[index, step], first, second = least, size[kept], size[gone]
+            for other in range(len(matrix)):
+                third = size[other]
+                total = (first + third) * matrix[kept, other] - third * least
+                total += (second + third) * matrix[gone, other]
+                matrix[kept, other] = total / (first + second + third)
+            for other in range(len(matrix)):
+                matrix[other, kept], matrix[other, gone] = matrix[kept, other], np.inf
+            size[kept] += second
 
 
 def _principal_coordinates(matrix: np.ndarray) -> np.ndarray:

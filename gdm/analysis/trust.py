@@ -8,10 +8,11 @@ import xarray as xr
 
 from gdm.analysis.cohort import Cohort, manifest_columns
 from gdm.analysis.designs import NOUNS, design_for
-from gdm.analysis.matrices import is_constant, off_diagonal, spread_out
+from gdm.analysis.matrices import is_constant, off_diagonal, spread_out, submatrix
 from gdm.analysis.neighbours import designed_identification, far_rows
 from gdm.analysis.permutations import PermutationTest, adjusted_p
 from gdm.analysis.quality import noise_floor, share_at_ceiling
+from gdm.analysis.ranking import median
 from gdm.analysis.skipped import Skipped
 from gdm.analysis.variance import designed_permanova
 
@@ -41,15 +42,14 @@ class Trust:
 
     def add(self, ground: str, metric: str, matrix: np.ndarray) -> dict[str, Any]:
         """Test one distance and return its entry."""
-        rows = spread_out(len(matrix), _MOST_SUMMARISED)
-        sample = matrix[np.ix_(rows, rows)]
+        sample = submatrix(matrix, spread_out(len(matrix), _MOST_SUMMARISED))
         ids = self.dataset["dictionary"].values
         far = far_rows(matrix, self.cohort.subject.codes)
         constant = len(matrix) > 2 and is_constant(sample) and is_constant(matrix)
         entry: dict[str, Any] = {
             "ground": ground,
             "metric": metric,
-            "median": np.median(off_diagonal(sample)),
+            "median": median(off_diagonal(sample)),
             "constant": constant,
             "saturated": len(matrix) > 2 and share_at_ceiling(sample) > 0.5,
             "outliers": {str(ids[row]): ratio for row, ratio in far.items()},

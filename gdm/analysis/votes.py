@@ -7,7 +7,7 @@ import numpy as np
 
 from gdm.analysis.affinity import propagate
 from gdm.analysis.cohort import Factor, members
-from gdm.analysis.matrices import mean_distances, off_diagonal, spread_out
+from gdm.analysis.matrices import mean_distances, off_diagonal, spread_out, submatrix
 
 FEWEST_CLUSTERED = 3
 MOST_PICTURED = 1000
@@ -53,16 +53,17 @@ def collect_votes(
     outcomes, redrawn = [], []
     for block in chosen:
         rows = rows_of[block]
-        present, between = mean_distances(matrix[np.ix_(rows, rows)], items[rows])
+        present, between = mean_distances(submatrix(matrix, rows), items[rows])
         outcomes.append(_vote(between, present, np.arange(count), sigma))
         redrawn.append([_vote(between, present, sample[draw], sigma)[1] for draw in draws])
-        there, here = np.isin(sample, present), np.isin(present, sample)
-        total[np.ix_(there, there)] += between[np.ix_(here, here)]
-        shared[np.ix_(there, there)] += 1
+        places = _places(sample, present)
+        both = np.outer(places >= 0, places >= 0)
+        total += both * between.take(places, axis=0).take(places, axis=1)
+        shared += both
     if not shared.all():
         # Items with no block in common are compared through all their dictionaries.
-        rows = np.isin(items, sample)
-        total += (shared == 0) * mean_distances(matrix[np.ix_(rows, rows)], items[rows])[1]
+        rows = np.flatnonzero(np.isin(items, sample))
+        total += (shared == 0) * mean_distances(submatrix(matrix, rows), items[rows])[1]
     return Votes(
         blocks=[blocks.names[block] for block in chosen],
         status=[status for status, _ in outcomes],
@@ -85,13 +86,19 @@ def _vote(
     between: np.ndarray, present: np.ndarray, wanted: np.ndarray, sigma: float | None
 ) -> tuple[str, np.ndarray]:
     """Label the `wanted` items, from the distances `between` those `present`. Both are sorted."""
-    labels = np.full(len(wanted), -1)
-    used = np.isin(present, wanted, kind="table")
+    labels = _places(wanted, present)
+    used = labels >= 0
     if used.sum() < FEWEST_CLUSTERED:
-        return "too few", labels
-    clusters = propagate(between if used.all() else between[np.ix_(used, used)], sigma)
-    labels[np.searchsorted(wanted, present[used])] = clusters.labels
+        return "too few", np.full(len(wanted), -1)
+    clusters = propagate(submatrix(between, labels[used]), sigma)
+    labels[used] = clusters.labels
     return clusters.status, labels
+
+
+def _places(wanted: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Return where each wanted item is among those present, or −1."""
+    places = np.searchsorted(present, wanted)
+    return np.where(present.take(places, mode="clip") == wanted, places, -1)
 
 
 def merge_votes(parts: Sequence[Votes]) -> Votes:

@@ -55,7 +55,7 @@ def test_equidistant_subjects_are_recorded_as_such(matrix):
 
 
 def test_propagation_that_does_not_converge_is_recorded_and_gives_no_cluster(monkeypatch):
-    monkeypatch.setattr(affinity, "_ATTEMPTS", [{"max_iter": 5}])
+    monkeypatch.setattr(affinity, "_ATTEMPTS", [(0.5, 15, 5)])
     clusters = affinity_clusters(NINE)
     assert clusters.status == "not converged"
     assert set(clusters.labels) == {-1}
