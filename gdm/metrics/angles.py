@@ -67,18 +67,21 @@ def principal_angles(a: Any, b: Any, *, rank: int | None = None, pad: bool = Fal
 
 def pair_angles(x: np.ndarray, y: np.ndarray, pad: bool) -> Angles:
     """Return (k, len(x), len(y)) angles between bases of ranks k ≤ l, or l of them with `pad`."""
-    cosines = np.minimum(singular_values(cross_products(x, y)), 1)
+    cosines = singular_values(cross_products(x, y))
     # Subspaces too large to avoid each other share this many directions.
     shared = max(x.shape[1] + y.shape[1] - x.shape[2], 0)
-    cosines[:shared] = 1
+    if shared:
+        cosines[:shared] = 1
     if x is y:
         np.einsum("kii->ki", cosines)[:] = 1
-    sines = np.sqrt(1 - cosines * cosines)
+    np.minimum(cosines, 1.0, out=cosines)
+    sines = np.sqrt(1.0 - cosines * cosines)
     near = sines[shared] < SMALL_SQUARED_SINE**0.5
     if x is y:
         np.fill_diagonal(near, False)
-    for rows, columns in marked_pairs(near, x, y):
-        sines[shared:, rows, columns] = _sines(x[rows], y[columns]).T[shared:]
+    if np.count_nonzero(near):
+        for rows, columns in marked_pairs(near, x, y):
+            sines[shared:, rows, columns] = _sines(x[rows], y[columns]).T[shared:]
     angles = Angles(sines, cosines)
     return angles.padded(y.shape[1] - x.shape[1]) if pad else angles
 

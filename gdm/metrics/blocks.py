@@ -13,7 +13,7 @@ from gdm.metrics.sets import Sets
 from gdm.metrics.stacks import Rules
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Dictionary:
     """Checked atoms, and their weights: summing to 1, or None if they are equal."""
 
@@ -30,14 +30,9 @@ class Block:
     """Dictionaries that are prepared and compared together."""
 
     def __init__(self, dictionaries: Sequence[Dictionary], rules: Rules) -> None:
-        self.pool = Pool((each.atoms for each in dictionaries), rules)
-        self.sets = Sets(np.cumsum([0, *(len(each.atoms) for each in dictionaries)]))
-        if any(each.weights is not None for each in dictionaries):
-            weights = self.sets.masses
-            for start, each in zip(self.sets.edges, dictionaries, strict=False):
-                if each.weights is not None:
-                    weights[start : start + len(each.weights)] = each.weights
-            self.sets = Sets(self.sets.edges, weights)
+        atoms = [each.atoms for each in dictionaries]
+        self.pool = Pool(atoms, rules)
+        self.sets = Sets(list(map(len, atoms)), [each.weights for each in dictionaries])
 
 
 def as_dictionary(atoms: Any, weights: Any, name: str) -> Dictionary:

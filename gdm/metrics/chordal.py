@@ -4,8 +4,9 @@ import functools
 
 import numpy as np
 
+from gdm.compiled import kernel
 from gdm.metrics.angles import residuals
-from gdm.metrics.euclidean import from_inner_products, inner_products
+from gdm.metrics.euclidean import from_correlations, inner_products
 from gdm.metrics.lags import least_over_lags
 from gdm.metrics.stacks import Rules, Stack, cross_products, in_batches, in_tiles, spans
 
@@ -25,8 +26,8 @@ def chordal(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
         overlaps = _projector_products(a, b)
     else:
         overlaps = in_tiles(_squared_cross_products, x, y, low * high)
-    overlaps *= 0.5
-    return _padded(from_inner_products(overlaps, x, y, residuals, low / 2, low / 2), x, y, rules)
+    distances = from_correlations(overlaps, a, b, residuals, most=float(low), gain=1.0)
+    return _padded(distances, high - low, rules)
 
 
 def lagged_chordal(a: Stack, b: Stack, rules: Rules) -> np.ndarray | None:
@@ -34,12 +35,13 @@ def lagged_chordal(a: Stack, b: Stack, rules: Rules) -> np.ndarray | None:
 
     A lag moves a projector along its diagonals, so ‖UᵀW‖² is their cross-correlation.
     """
-    x, y = sorted((a.values, b.values), key=lambda bases: bases.shape[1])
-    if projector_size(longest := max(x.shape[2], y.shape[2])) > KEPT_SIZE * x.shape[1] * longest:
+    x, y = sorted((a, b), key=lambda bases: bases.shape[1])
+    low, (shortest, longest) = x.shape[1], sorted((x.shape[2], y.shape[2]))
+    if projector_size(longest) > KEPT_SIZE * low * longest:
         return None
-    diagonals = functools.partial(_diagonals, count=min(x.shape[2], y.shape[2]))
-    least = least_over_lags(x, y, residuals, signed=True, series=diagonals, square=x.shape[1] / 2)
-    return _padded(least if x is a.values else least.T, x, y, rules)
+    diagonals = functools.partial(_diagonals, count=shortest)
+    least = least_over_lags(x, y, residuals, signed=True, series=diagonals, most=low / 2)
+    return _padded(least if x is a else least.T, y.shape[1] - low, rules)
 
 
 def projector_size(n_times: int) -> int:
@@ -47,9 +49,8 @@ def projector_size(n_times: int) -> int:
     return n_times * (n_times + 1) // 2
 
 
-def _padded(distances: np.ndarray, x: np.ndarray, y: np.ndarray, rules: Rules) -> np.ndarray:
-    n_right_angles = rules.pad * (y.shape[1] - x.shape[1])
-    return np.sqrt(distances**2 + n_right_angles) if n_right_angles else distances
+def _padded(distances: np.ndarray, n_right_angles: int, rules: Rules) -> np.ndarray:
+    return np.sqrt(distances**2 + n_right_angles) if rules.pad and n_right_angles else distances
 
 
 def _diagonals(bases: np.ndarray, count: int) -> np.ndarray:
@@ -63,9 +64,24 @@ def _diagonals(bases: np.ndarray, count: int) -> np.ndarray:
 
 
 def _squared_cross_products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    products = cross_products(x, y)
-    squares = np.einsum("akj,akj->aj", *[products.reshape(*x.shape[:2], -1)] * 2)
-    return (squares.reshape(-1, y.shape[1]) @ np.ones(y.shape[1])).reshape(len(x), len(y))
+    sums = np.zeros((len(x), len(y)))
+    _sum_squares(cross_products(x, y).reshape(len(x), x.shape[1], -1), sums)
+    return sums
+
+
+@kernel
+def _sum_squares(products: np.ndarray, sums: np.ndarray) -> None:
+    """Add to `sums` the squares in each block of (n, k, m l) `products`, which it overwrites."""
+    n, low, width = products.shape
+    high = width // sums.shape[1]
+    for i in range(n):
+        for row in range(low):
+            for column in range(width):
+                earlier = products[i, 0, column] if row else 0.0
+                products[i, 0, column] = earlier + products[i, row, column] ** 2
+        for column in range(high):
+            for j in range(sums.shape[1]):
+                sums[i, j] += products[i, 0, np.uintp(j * high + column)]
 
 
 def _projector_products(a: Stack, b: Stack) -> np.ndarray:

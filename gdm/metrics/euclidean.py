@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gdm.compiled import kernel
-from gdm.metrics.stacks import marked_pairs
+from gdm.metrics.stacks import Stack, marked_pairs
 
 # A squared distance under this share of the squared norms has lost half its digits.
 CANCELLED = 1e-8
@@ -14,54 +14,87 @@ Differences = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def euclidean(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return ‖x[i] − y[j]‖ for all pairs of items, which may be matrices."""
-    squares = [np.einsum("ad,ad->a", flat, flat) for flat in (_flat(x), _flat(y))]
-    return from_inner_products(inner_products(x, y), x, y, np.subtract, *squares)
+    """Return ‖x[i] − y[j]‖ for all pairs of rows."""
+    distances = x @ y.T
+    n_cancelled = _take_roots(distances, np.vecdot(x, x), np.vecdot(y, y))
+    if n_cancelled:
+        a = Stack(x)
+        _recompute(distances, n_cancelled, a, a if x is y else Stack(y), np.subtract)
+    return distances
 
 
 def inner_products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return ⟨x[i], y[j]⟩ for all pairs. NumPy does half the work if `x is y`."""
-    return _flat(x) @ _flat(y).T
+    """Return ⟨x[i], y[j]⟩ for all pairs of items. NumPy does half the work if `x is y`."""
+    return x.reshape(len(x), -1) @ y.reshape(len(y), -1).T
 
 
-def from_inner_products(
+def from_correlations(
     products: np.ndarray,
-    x: np.ndarray,
-    y: np.ndarray,
+    a: Stack,
+    b: Stack,
     differences: Differences,
-    x_squares: np.ndarray | float = 1.0,
-    y_squares: np.ndarray | float = 1.0,
+    *,
+    signed: bool = True,
+    most: float = 1.0,
+    gain: float = 2.0,
 ) -> np.ndarray:
-    """Overwrite `products` with √(x_squares + y_squares − 2 products), and return it.
+    """Overwrite `products` with √(gain (most − c)), and return it.
 
-    That formula cancels near 0, so there the distance is the norm of `differences(x[i], y[j])`.
+    c is a product of `raw` items times their `scales` or, unless `signed`, its magnitude. The
+    formula cancels near 0, so there the distance is the norm of the items' `differences`.
     """
-    n_cancelled = _take_roots(products, np.full(len(x), x_squares), np.full(len(y), y_squares))
-    if x is y:
-        n_cancelled -= np.count_nonzero(products.diagonal() < 0)
-        np.fill_diagonal(products, 0)
-    if n_cancelled:
-        for rows, columns in marked_pairs(products < 0, x, y):
-            gaps = _flat(differences(x[rows], y[columns]))
-            products[rows, columns] = np.sqrt(np.einsum("ad,ad->a", gaps, gaps))
+    if n_cancelled := _take_chords(products, a.scales, b.scales, signed, most, gain):
+        _recompute(products, n_cancelled, a, b, differences)
     return products
 
 
-def _flat(items: np.ndarray) -> np.ndarray:
-    return items.reshape(len(items), -1)
+def _recompute(
+    distances: np.ndarray, n_cancelled: int, a: Stack, b: Stack, differences: Differences
+) -> None:
+    if a is b:
+        n_cancelled -= np.count_nonzero(distances.diagonal() < 0)
+        np.fill_diagonal(distances, 0)
+    if n_cancelled:
+        for rows, columns in marked_pairs(distances < 0, a.raw, b.raw):
+            gaps = differences(a.values[rows], b.values[columns]).reshape(len(rows), -1)
+            distances[rows, columns] = np.sqrt(np.vecdot(gaps, gaps))
 
 
+# These overwrite products with distances, or with −1 where those cancel, and return how many do.
 @kernel
 def _take_roots(products: np.ndarray, x_squares: np.ndarray, y_squares: np.ndarray) -> int:
-    """Overwrite products with distances, or with −1 where those cancel. Return how many do."""
     count = 0
     for row in range(products.shape[0]):
         x_square = x_squares[row]
         for column in range(products.shape[1]):
             total = x_square + y_squares[column]
-            square = total - 2 * products[row, column]
-            cancelled = square < CANCELLED * total
-            count += cancelled
-            root = np.sqrt(abs(square))
-            products[row, column] = -1.0 if cancelled else root
+            products[row, column] = root = _root(total - 2 * products[row, column], total)
+            count += root < 0
     return count
+
+
+@kernel
+def _take_chords(
+    products: np.ndarray,
+    x_scales: np.ndarray | None,
+    y_scales: np.ndarray | None,
+    signed: bool,
+    most: float,
+    gain: float,
+) -> int:
+    count = 0
+    for row in range(products.shape[0]):
+        x_scale = 1.0 if x_scales is None else x_scales[row]
+        for column in range(products.shape[1]):
+            value = products[row, column] * x_scale
+            value *= 1.0 if y_scales is None else y_scales[column]
+            square = gain * (most - (value if signed else abs(value)))
+            products[row, column] = root = _root(square, gain * most)
+            count += root < 0
+    return count
+
+
+@kernel(inline="always")
+def _root(square: float, total: float) -> float:
+    root = np.sqrt(abs(square))
+    return -1.0 if square < CANCELLED * total else root

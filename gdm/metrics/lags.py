@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gdm.metrics.euclidean import Differences, from_inner_products
-from gdm.metrics.stacks import in_batches, in_tiles, lengthened
+from gdm.metrics.euclidean import Differences, from_correlations
+from gdm.metrics.stacks import Stack, in_batches, in_tiles, lengthened
 
 
 def least_over_lags(
-    x: np.ndarray,
-    y: np.ndarray,
+    a: Stack,
+    b: Stack,
     differences: Differences,
     *,
     signed: bool,
     series: Callable[[np.ndarray], np.ndarray] = np.asarray,
-    square: float = 1.0,
+    most: float = 1.0,
 ) -> np.ndarray:
     """Return √(2 square − 2 c) for all pairs, where c is the peak of their cross-correlation.
 
@@ -25,6 +25,7 @@ def least_over_lags(
     """
     from scipy import fft
 
+    x, y = a.raw, b.raw
     size = fft.next_fast_len(x.shape[2] + y.shape[2], real=True)
 
     def spectra(items: np.ndarray) -> np.ndarray:
@@ -47,4 +48,4 @@ def least_over_lags(
 
     x_spectra = in_batches(spectra, x)
     products = in_tiles(peaks, x_spectra, x_spectra if x is y else in_batches(spectra, y), 2 * size)
-    return from_inner_products(products, x, y, best_differences, square, square)
+    return from_correlations(products, a, b, best_differences, most=most)

@@ -73,11 +73,11 @@ def recovery_scores(
     a, b = _blocks(true, learned, shifts)
     matrices = {name: _between(a, b, name) for name in ("frobenius", "unsigned")}
     nearest = (_errors(a, b, rotations) if rotations else matrices["unsigned"]).min(axis=1)
-    shapes = [stack.values.shape for _, stack in a.pool.bases + b.pool.bases]
+    shapes = [stack.shape for _, stack in a.pool.bases() + b.pool.bases()]
     if all(rank < n_times for _, rank, n_times in shapes):
         matrices["chordal"] = _between(a, b, "chordal")
     scores = {f"detection_{level}": _detected(nearest, level) for level in THRESHOLDS}
-    n_channels = len(a.pool.units[0][1].values[0])
+    n_channels = a.pool.units()[0][1].shape[1]
     for metric in ("wasserstein", "hausdorff"):
         for name, square in (("chordal", n_channels), ("frobenius", 2), ("unsigned", 2)):
             found = matrices.get(name)

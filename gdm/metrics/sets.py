@@ -1,7 +1,8 @@
 """Set metrics: from the ground distances between atoms to distances between dictionaries."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from numbers import Real
 
 import numpy as np
@@ -15,30 +16,33 @@ from gdm.metrics.transport import least_transports
 PLAIN_EXPONENT = 16
 
 
-@dataclass(frozen=True)
 class Sets:
-    """Dictionaries along one axis of a matrix of ground distances."""
+    """Dictionaries along one axis of a matrix of ground distances.
 
-    edges: np.ndarray
-    """Dictionary i has the atoms from edges[i] up to edges[i + 1]."""
-    weights: np.ndarray | None = None
-    """Each atom's share of its dictionary, or None for equal shares."""
+    Dictionary i has the `sizes[i]` atoms from `edges[i]` on. Its `weights` sum to 1, or are None
+    if they are equal.
+    """
+
+    def __init__(self, sizes: list[int], weights: list[np.ndarray | None]) -> None:
+        self.sizes, self.edges = sizes, np.array([0, *accumulate(sizes)])
+        self._weights = {i: shares for i, shares in enumerate(weights) if shares is not None}
+        self.weighted = bool(self._weights)
 
     def __len__(self) -> int:
-        return len(self.edges) - 1
+        return len(self.sizes)
 
-    @property
-    def sizes(self) -> np.ndarray:
-        return self.edges[1:] - self.edges[:-1]
-
-    @property
+    @cached_property
     def masses(self) -> np.ndarray:
-        return np.repeat(1 / self.sizes, self.sizes) if self.weights is None else self.weights
+        """Each atom's share of its dictionary."""
+        masses = (1 / np.array(self.sizes)).repeat(self.sizes)
+        for i, shares in self._weights.items():
+            masses[self.edges[i] : self.edges[i + 1]] = shares
+        return masses
 
 
 def check_exponent(p: object) -> float:
     """Return Wasserstein's `p` as a float. Anything but a positive number raises `InputError`."""
-    if isinstance(p, bool) or not isinstance(p, Real) or not float(p) > 0:
+    if isinstance(p, bool) or not isinstance(p, (int, float, Real)) or not float(p) > 0:
         raise InputError(f"p must be a number above 0, or infinity, not {p!r}.")
     return float(p)
 
@@ -80,8 +84,8 @@ def transport_costs(
 
 
 def _least_costs(costs: np.ndarray, rows: Sets, columns: Sets, bottleneck: bool) -> np.ndarray:
-    size, *other_sizes = {*rows.sizes.tolist(), *columns.sizes.tolist()}
-    if not other_sizes and rows.weights is None and columns.weights is None:
+    size, *other_sizes = {*rows.sizes, *columns.sizes}
+    if not (other_sizes or rows.weighted or columns.weighted):
         return least_matchings(costs, size, rows is columns, bottleneck)
     sides = (rows.edges, rows.masses), (columns.edges, columns.masses)
     return least_transports(costs, *sides, rows is columns, bottleneck)

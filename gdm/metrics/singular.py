@@ -8,16 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from gdm.coding.lanes import WIDTH, if_above, load, spread64, sqrt, store
+from gdm.coding.lanes import WIDTH, if_above, load, spread64, store
 from gdm.compiled import kernel
+from gdm.metrics.lockstep import (
+    FLOOR,
+    MAX_SWEEPS,
+    aligned_lanes,
+    converged,
+    flushed,
+    magnitude,
+    reflector,
+    rotation,
+    wilkinson_shift,
+)
 
 # LAPACK is quicker for matrices of more values than this.
 LARGEST = 200**2
-# The matrices have norms of at most 1, so these are absolute: the error allowed in a singular
-# value, and the least diagonal entry through which a QR sweep still carries its shift.
+# The error allowed in a singular value.
 TOLERANCE = 4e-15
-FLOOR = 1e-30
-MAX_SWEEPS = 40
 
 
 def singular_values(products: np.ndarray) -> np.ndarray:
@@ -28,27 +36,19 @@ def singular_values(products: np.ndarray) -> np.ndarray:
     n, low, m, high = products.shape
     if low == 1:
         return np.sqrt(np.einsum("akbl,akbl->kab", products, products))
-    values = np.full((low, n * m), np.nan)
+    values = np.empty((low, n, m))
     if low * high <= LARGEST and n * m >= WIDTH // 4:
-        _solve_all(products, _aligned(low, high), _aligned(2, high), values)
-    rows, columns = np.divmod(unsolved := np.flatnonzero(np.isnan(values[0])), m)
-    if len(unsolved):
-        values[:, unsolved] = np.linalg.svd(products[rows, :, columns], compute_uv=False).T
-    return values.reshape(low, n, m)
-
-
-def _aligned(n_rows: int, n_columns: int) -> np.ndarray:
-    """Return zeroed lanes that start on a cache line, so that no load straddles two."""
-    size = n_rows * n_columns * WIDTH
-    memory = np.zeros(size + 8)
-    return memory[-memory.ctypes.data % 64 // 8 :][:size].reshape(n_rows, n_columns, WIDTH)
+        work = aligned_lanes(low + 2, high)
+        if _solve_all(products, work[:low], work[low:], values.reshape(low, -1)):
+            return values
+    return np.linalg.svd(products.swapaxes(1, 2), compute_uv=False).transpose(2, 0, 1).copy()
 
 
 @kernel
 def _solve_all(
     products: np.ndarray, matrix: np.ndarray, band: np.ndarray, values: np.ndarray
-) -> None:
-    """Fill `values` (k, n m), except for a group of matrices that does not converge."""
+) -> bool:
+    """Fill `values` (k, n m), and return whether all converged."""
     _, low, m, high = products.shape
     for first in range(0, values.shape[1], WIDTH):
         count = min(WIDTH, values.shape[1] - first)
@@ -58,11 +58,13 @@ def _solve_all(
                 for column in range(high):
                     matrix[row, column, lane] = products[i, row, j, column]
         _bidiagonalise(matrix, band)
-        if _diagonalise(band, low):
-            _sort(band, low)
-            for row in range(low):
-                for lane in range(count):
-                    values[row, first + lane] = band[0, row, lane]
+        if not _diagonalise(band, low):
+            return False
+        _sort(band, low)
+        for row in range(low):
+            for lane in range(count):
+                values[row, first + lane] = band[0, row, lane]
+    return True
 
 
 @kernel
@@ -77,7 +79,7 @@ def _bidiagonalise(matrix: np.ndarray, band: np.ndarray) -> None:
         for column in range(k, n_columns):
             energy += load(matrix, k, column) * load(matrix, k, column)
             store(zero, band, 1, column)
-        norm, head, scale = _reflector(load(matrix, k, k), energy)
+        norm, head, scale = reflector(load(matrix, k, k), energy)
         store(norm, band, 0, k)
         store(head, matrix, k, k)
         for row in range(k + 1, n_rows):
@@ -99,7 +101,7 @@ def _clear_column(matrix: np.ndarray, band: np.ndarray, k: int) -> None:
     """Reflect from the left to clear column k below the subdiagonal, given its overlaps."""
     n_rows, n_columns, _ = matrix.shape
     first = load(matrix, k + 1, k)
-    norm, head, scale = _reflector(first, load(band, 1, k))
+    norm, head, scale = reflector(first, load(band, 1, k))
     store(norm, band, 1, k)
     store(head, matrix, k + 1, k)
     for column in range(k + 1, n_columns):
@@ -112,25 +114,12 @@ def _clear_column(matrix: np.ndarray, band: np.ndarray, k: int) -> None:
 
 
 @kernel
-def _reflector(first: Any, energy: Any) -> Any:
-    """For a vector x, return ‖x‖, v[0] and s such that I − s v vᵀ clears x[1:] = v[1:]."""
-    zero, norm = spread64(0), sqrt(energy)
-    head = if_above(first, zero, first + norm, first - norm)
-    scale = if_above(norm, spread64(FLOOR), spread64(1) / (norm * _magnitude(head)), zero)
-    return norm, head, scale
-
-
-@kernel
 def _diagonalise(band: np.ndarray, size: int) -> bool:
     """Leave the singular values, with any signs, in band[0]. Return whether they converged."""
     for last in range(size - 1, 0, -1):
-        for sweep in range(MAX_SWEEPS + 1):
-            unconverged = False
-            for lane in range(WIDTH):
-                unconverged |= not abs(band[1, last - 1, lane]) < TOLERANCE
-            if not unconverged:
-                break
-            if sweep == MAX_SWEEPS:
+        sweeps = 0
+        while not converged(band, last, TOLERANCE):
+            if (sweeps := sweeps + 1) > MAX_SWEEPS:
                 return False
             _sweep(band, last)
     return True
@@ -139,51 +128,36 @@ def _diagonalise(band: np.ndarray, size: int) -> bool:
 @kernel
 def _sweep(band: np.ndarray, last: int) -> None:
     """Take one implicit QR step on band[:, :last + 1], chasing the bulge from top to bottom."""
-    zero, shift = spread64(0), _shift(band, last)
-    diagonal, upper = _floored(load(band, 0, 0)), _flushed(load(band, 1, 0))
+    above, corner, upper = load(band, 0, last - 1), load(band, 0, last), load(band, 1, last - 1)
+    shift = wilkinson_shift(above * above + upper * upper, corner * corner, upper * corner)
+    zero = spread64(0)
+    diagonal, upper = _floored(load(band, 0, 0)), flushed(load(band, 1, 0), TOLERANCE)
     keep = bulge = link = zero
     for k in range(last):
         # A zero above the diagonal splits the matrix, and a new bulge starts below it.
         keep = if_above(link, zero, keep, diagonal * diagonal - shift)
         bulge = if_above(link, zero, bulge, diagonal * upper)
-        cosine, sine, length = _rotation(keep, bulge)
+        cosine, sine, length = rotation(keep, bulge)
         if k:
             store(if_above(link, zero, length, zero), band, 1, k - 1)
-        link, below = _magnitude(_flushed(load(band, 1, k))), _floored(load(band, 0, k + 1))
+        link = magnitude(flushed(load(band, 1, k), TOLERANCE))
+        below = _floored(load(band, 0, k + 1))
         keep, upper = cosine * diagonal + sine * upper, cosine * upper - sine * diagonal
         bulge, below = sine * below, cosine * below
-        cosine, sine, length = _rotation(keep, bulge)
+        cosine, sine, length = rotation(keep, bulge)
         store(length, band, 0, k)
         keep, diagonal = cosine * upper + sine * below, cosine * below - sine * upper
-        upper = _flushed(load(band, 1, k + 1)) if k + 1 < last else zero
+        upper = flushed(load(band, 1, k + 1), TOLERANCE) if k + 1 < last else zero
         bulge, upper = sine * upper, cosine * upper
     store(keep, band, 1, last - 1)
     store(diagonal, band, 0, last)
 
 
 @kernel
-def _shift(band: np.ndarray, last: int) -> Any:
-    """Return Wilkinson's shift, from the last two rows of B Bᵀ."""
-    above, corner, upper = load(band, 0, last - 1), load(band, 0, last), load(band, 1, last - 1)
-    zero, coupling = spread64(0), upper * corner * upper * corner
-    gap = (above * above + upper * upper - corner * corner) * spread64(0.5)
-    root = sqrt(gap * gap + coupling) + spread64(FLOOR**4)
-    return corner * corner - coupling / if_above(gap, zero, gap + root, gap - root)
-
-
-@kernel
-def _rotation(keep: Any, clear: Any) -> Any:
-    keep = keep + spread64(FLOOR**5)  # Two zeros give the identity.
-    length = sqrt(keep * keep + clear * clear)
-    inverse = spread64(1) / length
-    return keep * inverse, clear * inverse, length
-
-
-@kernel
 def _sort(band: np.ndarray, size: int) -> None:
     """Replace band[0] by its magnitudes in descending order."""
     for k in range(size):
-        value = _magnitude(load(band, 0, k))
+        value = magnitude(load(band, 0, k))
         for earlier in range(k):
             other = load(band, 0, earlier)
             store(if_above(value, other, value, other), band, 0, earlier)
@@ -192,16 +166,6 @@ def _sort(band: np.ndarray, size: int) -> None:
 
 
 @kernel
-def _magnitude(x: Any) -> Any:
-    negated = spread64(0) - x
-    return if_above(x, negated, x, negated)
-
-
-@kernel
 def _floored(x: Any) -> Any:
+    """A QR sweep would lose its shift at a diagonal entry of zero."""
     return if_above(x * x, spread64(FLOOR**2), x, spread64(FLOOR))
-
-
-@kernel
-def _flushed(x: Any) -> Any:
-    return if_above(x * x, spread64(TOLERANCE**2 / 4), x, spread64(0))

@@ -7,13 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from gdm.coding.lanes import WIDTH
+from gdm.compiled import FAST_MATH, kernel
 from gdm.errors import InputError
 
 # Values in one temporary array: enough to hide Python's overhead, few enough to stay in cache.
 WORKSPACE = 2**19
+# Atoms that are prepared together have about this many values.
+BATCH = WORKSPACE // 8
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Rules:
     """How two atoms are compared, whatever the ground. `gdm.atom_distances` explains each."""
 
@@ -22,24 +26,57 @@ class Rules:
     shifts: bool = False
 
     def __post_init__(self) -> None:
-        whole = isinstance(self.rank, Integral) and not isinstance(self.rank, bool)
-        if self.rank is not None and not (whole and self.rank >= 1):
-            raise InputError(f"rank must be a positive integer or None, not {self.rank!r}.")
+        if (rank := self.rank) is None:
+            return
+        if isinstance(rank, bool) or not isinstance(rank, Integral) or rank < 1:
+            raise InputError(f"rank must be a positive integer or None, not {rank!r}.")
 
 
 class Stack:
-    """Unit atoms, or orthonormal bases, as one (n, n_rows, n_times) float64 array."""
+    """Unit atoms, or orthonormal bases, of one (n, n_rows, n_times) `shape`, in float64.
 
-    def __init__(self, values: np.ndarray) -> None:
-        self.values = values
+    Item i is `raw[i] * scales[i]`. Grounds that can scale afterwards, or ignore scale, use `raw`
+    and save a copy.
+    """
+
+    def __init__(self, raw: np.ndarray, scales: np.ndarray | None = None) -> None:
+        self.raw, self.scales, self.shape = raw, scales, raw.shape
+        self._values = raw if scales is None else None
         self._derived: dict[tuple, np.ndarray] = {}
 
+    @property
+    def values(self) -> np.ndarray:
+        if self._values is None:
+            assert self.scales is not None
+            self._values = self.raw * self.scales[:, None, None]
+        return self._values
+
     def derived(self, function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
-        """Return `function(values, *arguments)`, which has a row for each atom. Computed once."""
+        """Return `function(raw, *arguments)`, which has a row for each atom. Computed once."""
         key = (function, *arguments)
         if key not in self._derived:
-            self._derived[key] = in_batches(function, self.values, *arguments)
+            self._derived[key] = in_batches(function, self.raw, *arguments)
         return self._derived[key]
+
+
+def unit_stack(atoms: np.ndarray) -> Stack:
+    """Return non-zero atoms at Frobenius norm 1. Even `raw` has norms from 1e-30 to 1e30."""
+    atoms, scales = atoms.astype(np.float64, copy=False), np.empty(len(atoms))
+    if _invert_norms(atoms.reshape(len(atoms), -1), scales):
+        return Stack(atoms, scales)
+    return unit_stack(atoms / np.abs(atoms).max(axis=(1, 2), keepdims=True))
+
+
+@kernel(fastmath=FAST_MATH)
+def _invert_norms(rows: np.ndarray, scales: np.ndarray) -> bool:
+    moderate = True
+    for row in range(len(rows)):
+        energy = 0.0
+        for column in range(rows.shape[1]):
+            energy += rows[row, column] ** 2
+        scales[row] = 1 / np.sqrt(energy)
+        moderate &= 1e-60 < energy < 1e60
+    return moderate
 
 
 def spans(count: int, size: int) -> Iterator[slice]:
@@ -48,11 +85,20 @@ def spans(count: int, size: int) -> Iterator[slice]:
     return (slice(part * count // parts, (part + 1) * count // parts) for part in range(parts))
 
 
+def batches(count: int, item_size: int) -> Iterator[slice]:
+    """Cut `range(count)` into batches to prepare together, which fill whole groups of lanes."""
+    fitting = BATCH // item_size
+    step = max(fitting - fitting % WIDTH, WIDTH if WIDTH * item_size <= WORKSPACE else 1)
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
 def in_batches(
     function: Callable[..., np.ndarray], values: np.ndarray, *arguments: Any
 ) -> np.ndarray:
     """Return `function(values, *arguments)` for a function that treats each row alone."""
-    first, *others = spans(len(values), WORKSPACE // 8 // values[0].size)
+    if values.size <= BATCH:
+        return function(values, *arguments)
+    first, *others = batches(len(values), values[0].size)
     head = function(values[first], *arguments)
     if not others:
         return head
@@ -112,5 +158,5 @@ def lengthened(values: np.ndarray, n_times: int) -> np.ndarray:
 
 def cross_products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Return x[i] @ y[j].T for all pairs by one GEMM, as (len(x), x_rows, len(y), y_rows)."""
-    products = x.reshape(-1, x.shape[2]) @ y.reshape(-1, y.shape[2]).T
-    return products.reshape(*x.shape[:2], *y.shape[:2])
+    (n_x, x_rows, n_times), (n_y, y_rows, _) = x.shape, y.shape
+    return (x.reshape(-1, n_times) @ y.reshape(-1, n_times).T).reshape(n_x, x_rows, n_y, y_rows)
