@@ -1,12 +1,10 @@
 """The chordal distance at the speed of a matrix product."""
 
-import functools
-
 import numpy as np
 
 from gdm.compiled import kernel
 from gdm.metrics.angles import residuals
-from gdm.metrics.euclidean import from_correlations, inner_products
+from gdm.metrics.euclidean import from_correlations, inner_products, packed_triangles
 from gdm.metrics.lags import least_over_lags
 from gdm.metrics.stacks import Rules, Stack, cross_products, in_batches, in_tiles, spans
 
@@ -39,7 +37,10 @@ def lagged_chordal(a: Stack, b: Stack, rules: Rules) -> np.ndarray | None:
     low, (shortest, longest) = x.shape[1], sorted((x.shape[2], y.shape[2]))
     if projector_size(longest) > KEPT_SIZE * low * longest:
         return None
-    diagonals = functools.partial(_diagonals, count=shortest)
+
+    def diagonals(bases: np.ndarray) -> np.ndarray:
+        return in_batches(_diagonals, bases, shortest)
+
     least = least_over_lags(x, y, residuals, signed=True, series=diagonals, most=low / 2)
     return _padded(least if x is a else least.T, y.shape[1] - low, rules)
 
@@ -55,10 +56,12 @@ def _padded(distances: np.ndarray, n_right_angles: int, rules: Rules) -> np.ndar
 
 def _diagonals(bases: np.ndarray, count: int) -> np.ndarray:
     """Return each projector's first diagonals as rows, weighted to halve inner products."""
-    projectors, n_times = bases.mT @ bases, bases.shape[2]
-    diagonals = np.zeros((len(bases), count, n_times))
-    for offset in range(count):
-        diagonals[:, offset, : n_times - offset] = projectors.diagonal(offset, 1, 2)
+    n_times = bases.shape[2]
+    # Read in rows one longer, a projector padded with zeros has its diagonals as columns.
+    padded = np.zeros((len(bases), n_times + 1, n_times + count))
+    padded[:, :-1, :n_times] = bases.mT @ bases
+    skewed = padded.reshape(len(bases), -1)[:, : n_times * (n_times + count + 1)]
+    diagonals = skewed.reshape(len(bases), n_times, -1)[:, :, :count].mT.copy()
     diagonals[:, 0] *= 0.5**0.5
     return diagonals
 
@@ -99,14 +102,4 @@ def _projector_products(a: Stack, b: Stack) -> np.ndarray:
 
 def _band(bases: np.ndarray, start: int, stop: int) -> np.ndarray:
     """Return some rows of each projector's upper triangle, weighted to keep inner products."""
-    rows = np.ascontiguousarray(bases[:, :, start:stop].mT) @ bases[:, :, start:]
-    upper, weights = _triangle(*rows.shape[1:])
-    packed = rows.reshape(len(bases), -1).take(upper, axis=1)
-    packed *= weights
-    return packed
-
-
-@functools.lru_cache(maxsize=4)
-def _triangle(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    rows, columns = np.triu_indices(height, m=width)
-    return rows * width + columns, np.where(rows == columns, 1, np.sqrt(2))
+    return packed_triangles(np.ascontiguousarray(bases[:, :, start:stop].mT) @ bases[:, :, start:])

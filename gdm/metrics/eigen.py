@@ -28,7 +28,7 @@ DIAGONAL, BESIDE, SCALE, SPARE = range(4)
 def eigenpairs(grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return Gram matrices' eigenvalues, descending and scaled to sum to 1, and vectors as rows."""
     count, size, _ = grams.shape
-    if size <= LARGEST and count >= max(WIDTH // 4, WIDTH * size // LARGEST):
+    if size <= LARGEST and count >= max(WIDTH // 4, size // 8):
         values, vectors = np.empty((count, size)), np.empty(grams.shape)
         work = aligned_lanes(size + 4, size)
         if _solve_all(grams, work[:size], work[size:], values, vectors):

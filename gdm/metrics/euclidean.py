@@ -1,5 +1,6 @@
 """Distances that follow from inner products, so that all pairs cost one matrix product."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -28,6 +29,14 @@ def inner_products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return x.reshape(len(x), -1) @ y.reshape(len(y), -1).T
 
 
+def packed_triangles(rows: np.ndarray) -> np.ndarray:
+    """Flatten the first rows of symmetric matrices' upper triangles, keeping inner products."""
+    upper, weights = _triangle(*rows.shape[1:])
+    packed = rows.reshape(len(rows), -1).take(upper, axis=1)
+    packed *= weights
+    return packed
+
+
 def from_correlations(
     products: np.ndarray,
     a: Stack,
@@ -48,11 +57,17 @@ def from_correlations(
     return products
 
 
+@functools.lru_cache(maxsize=4)
+def _triangle(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    rows, columns = np.triu_indices(height, m=width)
+    return rows * width + columns, np.where(rows == columns, 1, np.sqrt(2))
+
+
 def _recompute(
     distances: np.ndarray, n_cancelled: int, a: Stack, b: Stack, differences: Differences
 ) -> None:
     if a is b:
-        n_cancelled -= np.count_nonzero(distances.diagonal() < 0)
+        n_cancelled -= int(np.count_nonzero(distances.diagonal() < 0))
         np.fill_diagonal(distances, 0)
     if n_cancelled:
         for rows, columns in marked_pairs(distances < 0, a.raw, b.raw):

@@ -1,11 +1,18 @@
 """The least distance over all lags, for grounds whose square is linear in a cross-correlation."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 
+from gdm.coding.lanes import WIDTH, if_above, load, spread64, store
+from gdm.compiled import kernel
 from gdm.metrics.euclidean import Differences, from_correlations
-from gdm.metrics.stacks import Stack, in_batches, in_tiles, lengthened
+from gdm.metrics.lockstep import aligned_lanes, magnitude
+from gdm.metrics.stacks import Stack, batches, in_tiles, lengthened
+
+# Up to this many values in the shorter series, summing at each lag is quicker than transforms.
+FEW_VALUES = 64
 
 
 def least_over_lags(
@@ -17,35 +24,98 @@ def least_over_lags(
     series: Callable[[np.ndarray], np.ndarray] = np.asarray,
     most: float = 1.0,
 ) -> np.ndarray:
-    """Return √(2 square − 2 c) for all pairs, where c is the peak of their cross-correlation.
+    """Return √(2 most − 2 c) for all pairs, where c is the peak of their cross-correlation.
 
-    x and y are (n, n_rows, n_times), and zero outside their samples. `series` maps either to the
-    rows that are correlated. Unless `signed`, a trough counts as a peak. Near 0, the distance is
-    the norm of the `differences` at the best lag.
+    Items are zero outside their samples, and `series` maps them to the rows that are correlated.
+    Unless `signed`, a trough counts as a peak. Near 0, the distance is the norm of the
+    `differences` at the best lag.
     """
-    from scipy import fft
+    x = series(a.raw)
+    peaks = _peaks(x, x if a is b else series(b.raw), signed)
 
-    x, y = a.raw, b.raw
-    size = fft.next_fast_len(x.shape[2] + y.shape[2], real=True)
-
-    def spectra(items: np.ndarray) -> np.ndarray:
-        """(n, frequency, row), so that each frequency's products are one GEMM."""
-        return np.ascontiguousarray(fft.rfft(series(items), size).mT)
-
-    def correlations(cross_spectra: np.ndarray) -> np.ndarray:
-        values = fft.irfft(cross_spectra, size, axis=0)
-        return values if signed else np.abs(values, out=values)
-
-    def peaks(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        cross = left.swapaxes(0, 1) @ right.conj().transpose(1, 2, 0)
-        return correlations(cross).max(axis=0)
-
-    def best_differences(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        lags = correlations(np.vecdot(spectra(right), spectra(left)).T).argmax(axis=0)
+    def best_differences(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        size = _fast_size(x.shape[2] + y.shape[2])
+        cross = np.vecdot(_spectra(series(y), size), _spectra(series(x), size))
+        values = np.fft.irfft(cross, size)
+        lags = (values if signed else np.abs(values)).argmax(axis=1)
         delayed = np.arange(size) - lags[:, None, None]
-        left, right = lengthened(left, size), lengthened(right, size)
-        return differences(left, np.take_along_axis(right, delayed, axis=2))
+        return differences(lengthened(x, size), np.take_along_axis(lengthened(y, size), delayed, 2))
 
-    x_spectra = in_batches(spectra, x)
-    products = in_tiles(peaks, x_spectra, x_spectra if x is y else in_batches(spectra, y), 2 * size)
-    return from_correlations(products, a, b, best_differences, most=most)
+    return from_correlations(peaks, a, b, best_differences, most=most)
+
+
+def _peaks(x: np.ndarray, y: np.ndarray, signed: bool) -> np.ndarray:
+    _, n_rows, n_times = y.shape
+    if n_rows * min(x.shape[2], n_times) <= FEW_VALUES:
+        peaks = np.empty((len(x), len(y)))
+        _sum_peaks(x, y, signed, aligned_lanes(n_rows + 1, n_times), peaks)
+        return peaks
+    size = _fast_size(x.shape[2] + n_times)
+    left = _spectra(x, size)
+    measure = functools.partial(_spectral_peaks, size=size, signed=signed)
+    return in_tiles(measure, left, left if x is y else _spectra(y, size), 2 * size)
+
+
+@functools.cache
+def _fast_size(least: int) -> int:
+    from scipy.fft import next_fast_len
+
+    return int(next_fast_len(least, real=True))
+
+
+def _spectra(series: np.ndarray, size: int) -> np.ndarray:
+    """Return (n, frequency, row), so that each frequency's products are one GEMM."""
+    count, n_rows, _ = series.shape
+    spectra = np.empty((count, size // 2 + 1, n_rows), complex)
+    for batch in batches(count, n_rows * size):
+        # NumPy's transform vectorises only over rows that it need not pad.
+        np.fft.rfft(lengthened(series[batch], size), out=spectra[batch].mT)
+    return spectra
+
+
+def _spectral_peaks(left: np.ndarray, right: np.ndarray, size: int, signed: bool) -> np.ndarray:
+    peaks, n_bins = np.empty((len(left), len(right))), left.shape[1]
+    # As one block, this memory is reused from tile to tile rather than asked of the system anew.
+    cross, spare = np.empty((2, n_bins, *peaks.shape), complex)
+    np.matmul(left.swapaxes(0, 1), right.conj().transpose(1, 2, 0), out=cross)
+    values = spare.view(np.float64).ravel()[: peaks.size * size].reshape(-1, size)
+    np.fft.irfft(cross.reshape(n_bins, -1).T, size, out=values)
+    _row_peaks(values.view(np.int64), signed, peaks.view(np.int64).ravel())
+    return peaks
+
+
+@kernel
+def _row_peaks(bits: np.ndarray, signed: bool, peaks: np.ndarray) -> None:
+    """Positive floats have their bits in the same order, and integer maxima vectorise."""
+    mask = -1 if signed else 2**63 - 1
+    for row in range(len(bits)):
+        peak = 0
+        for column in range(bits.shape[1]):
+            peak = max(peak, bits[row, column] & mask)
+        peaks[row] = peak
+
+
+@kernel
+def _sum_peaks(
+    x: np.ndarray, y: np.ndarray, signed: bool, lanes: np.ndarray, peaks: np.ndarray
+) -> None:
+    """Correlate each of x with 16 of y at a time. `lanes` has a row to spare, for the result."""
+    n_rows, x_times, y_times = x.shape[1], x.shape[2], y.shape[2]
+    for first in range(0, len(y), WIDTH):
+        count = min(WIDTH, len(y) - first)
+        for lane in range(count):
+            for row in range(n_rows):
+                for time in range(y_times):
+                    lanes[row, time, lane] = y[first + lane, row, time]
+        for i in range(len(x)):
+            peak = spread64(0)
+            for lag in range(1 - y_times, x_times):
+                total = spread64(0)
+                for row in range(n_rows):
+                    for time in range(max(lag, 0), min(lag + y_times, x_times)):
+                        total += spread64(x[i, row, np.uintp(time)]) * load(lanes, row, time - lag)
+                total = total if signed else magnitude(total)
+                peak = if_above(total, peak, total, peak)
+            store(peak, lanes, n_rows, 0)
+            for lane in range(count):
+                peaks[i, first + lane] = lanes[n_rows, 0, lane]

@@ -21,7 +21,7 @@ def aligned_lanes(n_rows: int, n_columns: int) -> np.ndarray:
 
 @kernel
 def _first_on_a_line(memory: np.ndarray) -> int:
-    return -np.intp(memory.ctypes.data) % 64 // 8
+    return -int(np.intp(memory.ctypes.data)) % 64 // 8
 
 
 @kernel

@@ -24,7 +24,7 @@ def orthonormalise(atoms: np.ndarray, ranks: np.ndarray) -> int:
         atom, ranks[index] = atoms[index], n_rows
         for _ in range(2):
             np.dot(atom, atom.T, gram)
-            trace, total, largest = invert_cholesky(gram, inverse)
+            trace, total, largest = _invert_cholesky(gram, inverse)
             # The inverse's squared norm bounds the least eigenvalue's reciprocal. NaN fails too.
             if not (1e-200 < trace < 1e200 and total * trace < 1 / GRAM_GAP):
                 ranks[index] = 0
@@ -39,8 +39,23 @@ def orthonormalise(atoms: np.ndarray, ranks: np.ndarray) -> int:
     return n_declined
 
 
+def ridged_whiteners(grams: np.ndarray, ridge: float) -> np.ndarray:
+    """Return each inverse Cholesky factor, after adding `ridge` times the mean eigenvalue."""
+    ridged, whiteners = grams.copy(), np.empty(grams.shape)
+    diagonals = ridged.reshape(len(grams), -1)[:, :: grams.shape[1] + 1]
+    diagonals += ridge * diagonals.mean(axis=1, keepdims=True)
+    _invert_all(ridged, whiteners)
+    return whiteners
+
+
+@kernel
+def _invert_all(grams: np.ndarray, inverses: np.ndarray) -> None:
+    for index in range(len(grams)):
+        _invert_cholesky(grams[index], inverses[index])
+
+
 @kernel(fastmath=FAST_MATH, forceinline=True)
-def invert_cholesky(gram: np.ndarray, inverse: np.ndarray) -> tuple[float, float, float]:
+def _invert_cholesky(gram: np.ndarray, inverse: np.ndarray) -> tuple[float, float, float]:
     """Fill `inverse` with lower-triangular W such that W G Wᵀ = I, by Gram-Schmidt.
 
     Return G's trace, and the sum and the largest of the squared norms of W's rows.

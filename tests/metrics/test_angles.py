@@ -73,6 +73,6 @@ def test_the_batched_solver_finds_planted_singular_values(spectrum, shape, rotat
     matrices = planted[:, :, None] * np.eye(*shape)
     if rotated:
         matrices = plain.orthogonal(rng, shape[0]) @ matrices @ plain.orthogonal(rng, shape[1])
-    monkeypatch.delattr(np.linalg, "svd")  # It must converge without that fallback.
+    monkeypatch.setattr(np.linalg, "svd", lambda *_, **__: pytest.fail("It fell back on LAPACK."))
     found = singular_values(matrices.reshape(5, 7, *shape).swapaxes(1, 2).copy())
     assert_allclose(found.reshape(-1, 35).T, -np.sort(-planted), rtol=0, atol=3e-14)

@@ -1,4 +1,5 @@
 import numpy as np
+import plain_distances as plain
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -25,6 +26,15 @@ def test_scale_sign_and_shift_do_not_matter(embed, shape, seed, scale, shift):
     moved = scale * np.roll(atoms, shift, axis=2)
     assert np.isfinite(embed(atoms)).all()
     np.testing.assert_allclose(embed(moved), embed(atoms), atol=1e-7)
+
+
+@given(st.tuples(st.integers(1, 20), st.integers(1, 12), st.integers(1, 40)), seeds)
+def test_both_agree_with_their_plain_formulas(shape, seed):
+    atoms = np.random.default_rng(seed).standard_normal(shape).cumsum(axis=2)
+    np.testing.assert_allclose(frequency(atoms), plain.frequency(atoms), rtol=0, atol=1e-12)
+    for rank in (None, 2):
+        expected = plain.spatial(atoms, rank)
+        np.testing.assert_allclose(spatial(atoms, rank), expected, rtol=0, atol=1e-9)
 
 
 @given(shapes, seeds)

@@ -1,23 +1,59 @@
 """Each ground and set metric written plainly in NumPy and SciPy: the oracle for the fast ones."""
 
 from bisect import bisect_left
+from functools import partial
 
 import numpy as np
 from scipy.optimize import linprog
 
-from gdm.metrics import embeddings
+norm = partial(np.linalg.norm, axis=-1)
 
+# Each takes angles along the last axis.
 ANGLE_FORMULAS = {
-    "geodesic": np.linalg.norm,
-    "chordal": lambda t: np.linalg.norm(np.sin(t)),
-    "chordal_2norm": lambda t: np.sin(t.max()),
-    "projection": lambda t: np.linalg.norm(2 * np.sin(t / 2)),
-    "projection_2norm": lambda t: 2 * np.sin(t.max() / 2),
-    "fubini_study": lambda t: np.arctan2(ANGLE_FORMULAS["binet_cauchy"](t), np.prod(np.cos(t))),
-    "spectral": lambda t: np.sin(t.min()),
+    "geodesic": norm,
+    "chordal": lambda t: norm(np.sin(t)),
+    "chordal_2norm": lambda t: np.sin(t.max(-1)),
+    "projection": lambda t: norm(2 * np.sin(t / 2)),
+    "projection_2norm": lambda t: 2 * np.sin(t.max(-1) / 2),
+    "fubini_study": lambda t: np.arctan2(ANGLE_FORMULAS["binet_cauchy"](t), np.cos(t).prod(-1)),
+    "spectral": lambda t: np.sin(t.min(-1)),
     "binet_cauchy": lambda t: np.sqrt(-np.expm1(-(ANGLE_FORMULAS["martin"](t) ** 2))),
-    "martin": lambda t: np.sqrt(np.log1p(np.tan(t) ** 2).sum()),
+    "martin": lambda t: np.sqrt(np.log1p(np.tan(t) ** 2).sum(-1)),
 }
+
+
+def spatial(atoms, rank=None):
+    n_channels = atoms.shape[1]
+    gram = atoms @ atoms.mT
+    ridge = 1e-4 * np.trace(gram, axis1=1, axis2=2)[:, None, None] / n_channels * np.eye(n_channels)
+    leverage = np.sum(atoms * (np.linalg.inv(gram + ridge) @ atoms), axis=1, keepdims=True)
+    spectra = np.fft.rfft(atoms / np.sqrt(leverage + 0.3 * leverage.mean(axis=2, keepdims=True)))
+    power = np.vecdot(spectra.mT, spectra.mT).real
+    bins = np.arange(power.shape[1])
+    mean_bin = np.maximum(power @ bins / power.sum(axis=1), 1)
+    relative = np.clip(bins / mean_bin[:, None, None], 0.5, 2.5)
+    rows, columns = np.triu_indices(n_channels)
+    views = []
+    for tilt in (-1.5, 0.5):
+        view = np.ascontiguousarray(spectra * relative**tilt).view(float)
+        values, vectors = np.linalg.eigh(view @ view.mT)
+        values /= values.mean(axis=1, keepdims=True)
+        floor = np.minimum(values[:, -min(rank or n_channels, n_channels), None], 1)
+        logs = np.log(np.maximum(values, floor) + 1e-4)
+        matrices = vectors * (logs - logs.mean(axis=1, keepdims=True))[:, None] @ vectors.mT
+        views.append(matrices[:, rows, columns] * np.where(rows == columns, 1, 2**0.5))
+    return np.hstack(views)
+
+
+def frequency(atoms, rank=None):
+    amplitude = np.linalg.norm(np.fft.rfft(atoms), axis=1)
+    logs = np.log(np.maximum(amplitude, 1e-300))
+    typical = np.exp(np.average(logs, axis=1, weights=amplitude, keepdims=True))
+    odds = (amplitude / (1.5 * typical)) ** 8
+    return np.hstack([half / norm(half, keepdims=True) for half in (amplitude, odds / (1 + odds))])
+
+
+EMBEDDINGS = {"spatial": spatial, "frequency": frequency}
 
 
 def orthogonal(rng, size):
@@ -52,9 +88,8 @@ def placed(atom, start, n_times):
 def atom_distance(a, b, ground, rank=None, pad=False, shifts=False):
     units = [np.atleast_2d(np.asarray(atom, float)) for atom in (a, b)]
     a, b = sorted((atom / np.linalg.norm(atom) for atom in units), key=lambda atom: atom.shape[1])
-    if ground in ("spatial", "frequency"):
-        arguments = [rank] if ground == "spatial" else []
-        x, y = getattr(embeddings, ground)(np.stack([placed(a, 0, b.shape[1]), b]), *arguments)
+    if ground in EMBEDDINGS:
+        x, y = EMBEDDINGS[ground](np.stack([placed(a, 0, b.shape[1]), b]), rank)
         return np.linalg.norm(x - y)
     if shifts or ground == "aligned":
         b = np.pad(b, [(0, 0), (a.shape[1], a.shape[1])])
