@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gdm.cli.output import Format, print_rows
+from gdm.cli.output import Format, print_columns
 from gdm.errors import InputError
 
 
@@ -35,6 +35,8 @@ def compare(
     form: Annotated[Format, typer.Option("--format", "-f")] = Format.table,
 ) -> None:
     """Measure the distance between two dictionaries saved by any tool."""
+    import numpy as np
+
     from gdm.cli.atom_files import check_orientation, describe, read_atoms
     from gdm.metrics.tensor import distance_tensor
 
@@ -46,12 +48,8 @@ def compare(
     values = distance_tensor([a], [b], grounds=grounds, metrics=metrics, p=p, rank=rank)[..., 0, 0]
     if form is Format.table:
         typer.echo(f"{first}: {describe(a)}\n{second}: {describe(b)}", err=True)
-    rows = [
-        (ground_name, metric_name, value)
-        for ground_name, row in zip(grounds, values.tolist(), strict=True)
-        for metric_name, value in zip(metrics, row, strict=True)
-    ]
-    print_rows(("ground", "metric", "distance"), rows, form)
+    columns = np.repeat(grounds, len(metrics)), np.tile(metrics, len(grounds)), values.ravel()
+    print_columns(("ground", "metric", "distance"), [columns], form)
 
 
 def _for_each(values: list[str] | None, option: str) -> list[str | None]:

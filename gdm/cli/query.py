@@ -10,7 +10,7 @@ import typer
 
 import gdm
 from gdm.cli.options import RunNumber, Store, Where, parse_where
-from gdm.cli.output import Format, print_rows
+from gdm.cli.output import Format, print_columns
 from gdm.errors import InputError
 
 if TYPE_CHECKING:
@@ -112,15 +112,5 @@ def _print(tables: Any, form: Format) -> None:
     }
     hidden = repeated if form is Format.table and "dictionary" in first else set()
     header = [name for name in first if name not in hidden]
-    rows = (
-        row
-        for table in itertools.chain([first], tables)
-        for row in zip(*(_cells(table[name]) for name in header), strict=True)
-    )
-    print_rows(header, rows, form)
-
-
-def _cells(column: "pd.Series") -> list[Any]:
-    # Through text, so that a float32 shows the digits that it has and no more.
-    values = column.to_numpy()
-    return (values.astype(str).astype(float) if values.dtype == "float32" else values).tolist()
+    every = itertools.chain([first], tables)
+    print_columns(header, ([table[name].to_numpy() for name in header] for table in every), form)

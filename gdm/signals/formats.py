@@ -7,7 +7,6 @@ from pathlib import Path
 
 import mne
 import numpy as np
-import pymatreader
 
 from gdm import locations
 from gdm.errors import InputError, RunError
@@ -85,6 +84,8 @@ def _labels(epochs: mne.BaseEpochs) -> list[tuple[str, ...]]:
 
 def _eeglab_labels(epochs: mne.BaseEpochs, path: Path) -> list[tuple[str, ...]]:
     """MNE joins all the events within a trial into its name; only the one at time 0 is its cue."""
+    import pymatreader
+
     variables = pymatreader.read_mat(path, ["EEG", "epoch"])
     described = variables.get("EEG", variables).get("epoch")
     if not isinstance(described, dict) or "eventlatency" not in described:

@@ -10,7 +10,6 @@ from gdm.signals.layout import shape_of
 from gdm.signals.recording import Recording
 from gdm.signals.sessions import Session
 from gdm.signals.settings import Preprocess, Recordings
-from gdm.signals.trials import load_trials
 
 
 def inspect_session(
@@ -30,6 +29,8 @@ def inspect_session(
         counts.update(label for cue in cues if not cue.dropped for label in cue.labels)
         reasons |= {cue.dropped for cue in cues if cue.dropped}
     if preprocess.equalize is True and counts:
+        from gdm.signals.trials import load_trials
+
         # Amplitudes and gaps drop trials too, and only the samples tell how many.
         own = preprocess.model_copy(update={"whiten": False, **_lenient(files, preprocess)})
         layout = shape_of(dict(zip(session.files, files, strict=True)), recordings, own, [])
