@@ -113,6 +113,15 @@ def start() -> None:
     os.environ["NUMBA_CACHE_DIR"] = str(Path("kernels").absolute())
     show("`gdm demo`, compiling every kernel", command("demo", "cold"))
     del os.environ["NUMBA_CACHE_DIR"]
+    print(f"| `gdm schedule`, started and stopped | {wall(schedule, 1)} |")
+
+
+def schedule() -> None:
+    words = [sys.executable, "-um", "gdm", "schedule", "demo/study.toml", "--cron", "0 0 1 1 *"]
+    environment = os.environ | {"XDG_STATE_HOME": str(Path("state").absolute())}
+    with subprocess.Popen(words, stdout=subprocess.PIPE, env=environment) as process:
+        assert process.stdout.readline().startswith(b"Serving")
+        process.terminate()
 
 
 def ssvep() -> None:
