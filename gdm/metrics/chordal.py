@@ -5,7 +5,7 @@ import numpy as np
 from gdm.compiled import kernel
 from gdm.metrics.angles import residuals
 from gdm.metrics.euclidean import from_correlations, inner_products, packed_triangles
-from gdm.metrics.lags import least_over_lags
+from gdm.metrics.lags import least_over_lags, least_over_row_lags
 from gdm.metrics.stacks import Rules, Stack, cross_products, in_batches, in_tiles, spans
 
 # Projectors are kept if at most this many times the size of their bases; larger ones are built
@@ -28,20 +28,22 @@ def chordal(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
     return _padded(distances, high - low, rules)
 
 
-def lagged_chordal(a: Stack, b: Stack, rules: Rules) -> np.ndarray | None:
-    """The least chordal distance over all lags, or None if the atoms are too long and thin.
+def lagged_chordal(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
+    """The least chordal distance over all lags.
 
-    A lag moves a projector along its diagonals, so ‖UᵀW‖² is their cross-correlation.
+    A lag moves a projector along its diagonals, so ‖UᵀW‖² is their cross-correlation. Long, thin
+    bases are correlated row by row instead.
     """
     x, y = sorted((a, b), key=lambda bases: bases.shape[1])
     low, (shortest, longest) = x.shape[1], sorted((x.shape[2], y.shape[2]))
-    if projector_size(longest) > KEPT_SIZE * low * longest:
-        return None
 
     def diagonals(bases: np.ndarray) -> np.ndarray:
         return in_batches(_diagonals, bases, shortest)
 
-    least = least_over_lags(x, y, residuals, signed=True, series=diagonals, most=low / 2)
+    if projector_size(longest) > KEPT_SIZE * low * longest:
+        least = least_over_row_lags(x, y, residuals)
+    else:
+        least = least_over_lags(x, y, residuals, signed=True, series=diagonals, most=low / 2)
     return _padded(least if x is a else least.T, y.shape[1] - low, rules)
 
 

@@ -26,7 +26,10 @@ DIAGONAL, BESIDE, SCALE, SPARE = range(4)
 
 
 def eigenpairs(grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return Gram matrices' eigenvalues, descending and scaled to sum to 1, and vectors as rows."""
+    """Return Gram matrices' eigenvalues, descending and scaled to sum to 1, and vectors as rows.
+
+    Only the lower triangles are read.
+    """
     count, size, _ = grams.shape
     if size <= LARGEST and count >= max(WIDTH // 4, size // 8):
         values, vectors = np.empty((count, size)), np.empty(grams.shape)
@@ -50,8 +53,8 @@ def _solve_all(
             for row in range(size):
                 trace += gram[row, row]
             for row in range(size):
-                for column in range(row, size):
-                    matrix[row, column, lane] = gram[row, column] * (1 / trace)
+                for column in range(row + 1):
+                    matrix[column, row, lane] = gram[row, column] * (1 / trace)
         _tridiagonalise(matrix, band)
         _multiply_reflectors(matrix, band)
         for last in range(size - 1, 0, -1):

@@ -3,12 +3,14 @@
 Both ignore an atom's scale, its sign and any circular shift in time, and need no sampling rate.
 """
 
+import functools
+
 import numpy as np
 
-from gdm.compiled import kernel
+from gdm.compiled import FAST_MATH, kernel
 from gdm.metrics.eigen import eigenpairs
 from gdm.metrics.euclidean import packed_triangles
-from gdm.metrics.whitening import ridged_whiteners
+from gdm.metrics.whitening import fill_gram, invert_cholesky
 
 # Relative to the mean eigenvalue. Weaker directions all count as absent.
 RIDGE = 1e-4
@@ -34,10 +36,13 @@ def spatial(atoms: np.ndarray, rank: int | None = None) -> np.ndarray:
 
     Returns (n_atoms, n_channels (n_channels + 1)). With one channel, every row is zero.
     """
-    spectra = _spectra(_level_samples(np.asarray(atoms, dtype=np.float64)))
-    views = spectra[:, None] * _filters(np.einsum("acf,acf->af", spectra, spectra))[:, :, None]
-    views = views.reshape(-1, *spectra.shape[1:])
-    return _log_grams(views @ views.mT, rank).reshape(len(atoms), -1)
+    n_atoms, n_channels, n_times = atoms.shape
+    _level_samples(np.ascontiguousarray(atoms, np.float64), levelled := np.empty(atoms.shape))
+    grams = np.zeros((n_atoms, len(TILTS), n_channels, n_channels))
+    _fill_view_grams(_spectra(levelled), _tilted_bins(n_times // 2 + 1), grams)
+    logs, vectors = eigenpairs(grams.reshape(-1, n_channels, n_channels))
+    _take_centred_logs(logs, int(min(rank or n_channels, n_channels)))
+    return packed_matrices(logs, vectors.mT).reshape(n_atoms, -1)
 
 
 def frequency(atoms: np.ndarray) -> np.ndarray:
@@ -51,7 +56,7 @@ def frequency(atoms: np.ndarray) -> np.ndarray:
     """
     spectra = _spectra(np.asarray(atoms, dtype=np.float64))
     halves = np.empty((len(spectra), 2, spectra.shape[2] // 2))
-    _describe_spectra(spectra, np.empty(spectra.shape[2]), halves)
+    _describe_spectra(spectra, halves)
     return halves.reshape(len(spectra), -1)
 
 
@@ -67,43 +72,71 @@ def _spectra(atoms: np.ndarray) -> np.ndarray:
     return np.fft.rfft(atoms, out=spectra).view(np.float64)
 
 
-def _level_samples(atoms: np.ndarray) -> np.ndarray:
+@kernel(fastmath=FAST_MATH)
+def _level_samples(atoms: np.ndarray, out: np.ndarray) -> None:
     """Divide each sample by the root of its leverage, so that no brief artefact sets the map."""
-    white = ridged_whiteners(atoms @ atoms.mT, RIDGE) @ atoms
-    leverage = np.einsum("act,act->at", white, white)
-    leverage += QUIET_LEVERAGE * leverage.mean(axis=1, keepdims=True)
-    return np.multiply(atoms, 1 / np.sqrt(leverage[:, None]), out=white)
+    _, n_channels, n_times = atoms.shape
+    gram, inverse = np.empty((n_channels, n_channels)), np.empty((n_channels, n_channels))
+    leverage = np.empty(n_times)
+    for index in range(len(atoms)):
+        atom, trace = atoms[index], 0.0
+        fill_gram(atom, gram)
+        for channel in range(n_channels):
+            trace += gram[channel, channel]
+        for channel in range(n_channels):
+            gram[channel, channel] += RIDGE * trace / n_channels
+        invert_cholesky(gram, inverse)
+        np.dot(inverse, atom, out[index])
+        quiet = QUIET_LEVERAGE * _column_squares(out[index], leverage) / n_times
+        for time in range(n_times):
+            leverage[time] = 1 / np.sqrt(leverage[time] + quiet)
+        _scale_columns(atom, leverage, out[index])
 
 
-def _filters(power: np.ndarray) -> np.ndarray:
-    """Return the (n_atoms, 2, n_parts) gains of the two views, each up to a factor."""
-    bins = np.arange(power.shape[1]) // 2
-    mean_bin = np.maximum(power @ bins / power.sum(axis=1), 1)
-    # Powers keep or reverse order, so they can be taken before clipping: once for all atoms.
-    tilts = np.array(TILTS)[:, None]
-    limits = np.sort((mean_bin[:, None, None] * TILT_RANGE) ** tilts)
-    return np.clip(np.maximum(bins, TILT_RANGE[0]) ** tilts, limits[..., :1], limits[..., 1:])
+@functools.lru_cache(maxsize=4)
+def _tilted_bins(n_bins: int) -> np.ndarray:
+    """Return each tilt's power of the bin of each real and imaginary part."""
+    return np.maximum(np.arange(2 * n_bins) // 2, TILT_RANGE[0]) ** np.array(TILTS)[:, None]
 
 
-def _log_grams(grams: np.ndarray, rank: int | None) -> np.ndarray:
-    n_channels = grams.shape[1]
-    values, vectors = eigenpairs(grams)
-    values *= n_channels
-    # The floor stays below the mean, or a rank of 1 would leave nothing to compare.
-    floor = np.minimum(values[:, min(rank or n_channels, n_channels) - 1, None], 1)
-    logs = np.log(np.maximum(values, floor) + RIDGE)
-    logs -= logs.mean(axis=1, keepdims=True)
-    return packed_matrices(logs, vectors.mT)
+@kernel(fastmath=FAST_MATH)
+def _fill_view_grams(spectra: np.ndarray, tilted_bins: np.ndarray, grams: np.ndarray) -> None:
+    """Fill each view's Gram matrix, up to a factor."""
+    _, n_channels, n_parts = spectra.shape
+    view, power, gains = np.empty((n_channels, n_parts)), np.empty(n_parts), np.empty(n_parts)
+    for atom in range(len(spectra)):
+        total, moment = _column_squares(spectra[atom], power), 0.0
+        for part in range(n_parts):
+            moment += power[part] * np.int32(part >> 1)
+        mean_bin = max(moment / total, 1.0)
+        for index, tilt in enumerate(TILTS):
+            # A power keeps or reverses order, so it can come before the clipping.
+            one, other = (TILT_RANGE[0] * mean_bin) ** tilt, (TILT_RANGE[1] * mean_bin) ** tilt
+            for part in range(n_parts):
+                gains[part] = min(max(tilted_bins[index, part], min(one, other)), max(one, other))
+            _scale_columns(spectra[atom], gains, view)
+            fill_gram(view, grams[atom, index])
 
 
 @kernel
-def _describe_spectra(spectra: np.ndarray, squares: np.ndarray, halves: np.ndarray) -> None:
+def _take_centred_logs(shares: np.ndarray, rank: int) -> None:
+    """Overwrite rows of descending eigenvalues, which sum to 1."""
+    size = shares.shape[1]
+    for row in range(len(shares)):
+        # The floor stays below the mean, or a rank of 1 would leave nothing to compare.
+        floor, total = min(size * shares[row, rank - 1], 1.0), 0.0
+        for k in range(size):
+            shares[row, k] = np.log(max(size * shares[row, k], floor) + RIDGE)
+            total += shares[row, k]
+        for k in range(size):
+            shares[row, k] -= total / size
+
+
+@kernel(fastmath=FAST_MATH)
+def _describe_spectra(spectra: np.ndarray, halves: np.ndarray) -> None:
+    squares = np.empty(spectra.shape[2])
     for atom in range(len(spectra)):
-        for part in range(len(squares)):
-            squares[part] = 0.0
-        for channel in range(spectra.shape[1]):
-            for part in range(len(squares)):
-                squares[part] += spectra[atom, channel, part] ** 2
+        _column_squares(spectra[atom], squares)
         amplitude, peaks = halves[atom, 0], halves[atom, 1]
         total = weighted_logs = 0.0
         for k in range(len(amplitude)):
@@ -118,7 +151,28 @@ def _describe_spectra(spectra: np.ndarray, squares: np.ndarray, halves: np.ndarr
         _normalise(peaks)
 
 
-@kernel
+@kernel(fastmath=FAST_MATH, forceinline=True)
+def _column_squares(rows: np.ndarray, sums: np.ndarray) -> float:
+    """Fill `sums` with each column's sum of squares, and return their total."""
+    total = 0.0
+    for column in range(len(sums)):
+        sums[column] = 0.0
+    for row in range(len(rows)):
+        for column in range(len(sums)):
+            sums[column] += rows[row, column] ** 2
+    for column in range(len(sums)):
+        total += sums[column]
+    return total
+
+
+@kernel(forceinline=True)
+def _scale_columns(rows: np.ndarray, factors: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(rows)):
+        for column in range(len(factors)):
+            out[row, column] = rows[row, column] * factors[column]
+
+
+@kernel(fastmath=FAST_MATH, forceinline=True)
 def _normalise(values: np.ndarray) -> None:
     energy = 0.0
     for k in range(len(values)):

@@ -21,7 +21,7 @@ class Ground:
     """A formula over the first axis of the principal angles, which all such grounds share."""
     of_stacks: Callable[[Stack, Stack, Rules], np.ndarray] | None = None
     """All distances between two stacks: of bases for a subspace ground, else of unit atoms."""
-    over_lags: Callable[[Stack, Stack, Rules], np.ndarray | None] | None = None
+    over_lags: Callable[[Stack, Stack, Rules], np.ndarray] | None = None
     """A shortcut to the least distances over all lags. Without one, each lag is measured."""
     timeless: bool = False
     """Whether it ignores an atom's position in time, so that nothing needs to slide."""

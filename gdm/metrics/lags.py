@@ -1,4 +1,4 @@
-"""The least distance over all lags, for grounds whose square is linear in a cross-correlation."""
+"""The least distance over all lags, for grounds that follow from cross-correlations."""
 
 import functools
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gdm.coding.lanes import WIDTH, if_above, load, spread64, store
+from gdm.coding.vectors import larger
 from gdm.compiled import kernel
 from gdm.metrics.euclidean import Differences, from_correlations
 from gdm.metrics.lockstep import aligned_lanes, magnitude
@@ -37,11 +38,44 @@ def least_over_lags(
         size = _fast_size(x.shape[2] + y.shape[2])
         cross = np.vecdot(_spectra(series(y), size), _spectra(series(x), size))
         values = np.fft.irfft(cross, size)
-        lags = (values if signed else np.abs(values)).argmax(axis=1)
-        delayed = np.arange(size) - lags[:, None, None]
-        return differences(lengthened(x, size), np.take_along_axis(lengthened(y, size), delayed, 2))
+        return differences(*_at_peaks(x, y, values if signed else np.abs(values)))
 
     return from_correlations(peaks, a, b, best_differences, most=most)
+
+
+def least_over_row_lags(a: Stack, b: Stack, differences: Differences) -> np.ndarray:
+    """Return √(k − c), where c is the peak of the summed squares of all rows' cross-correlations.
+
+    `a` has k rows an item. Near 0, the distance is the norm of the `differences` at the best lag.
+    """
+    size = _fast_size(a.shape[2] + b.shape[2])
+
+    def spectra(items: np.ndarray) -> np.ndarray:
+        return np.fft.rfft(lengthened(items, size))
+
+    def squares(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        total, right = 0, right.conj()
+        for row in range(left.shape[-2]):
+            values = np.fft.irfft(left[..., row, None, :] * right, size)
+            total += np.einsum("...lt,...lt->...t", values, values)
+        return np.asarray(total)
+
+    def peaks(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return squares(left[:, None], right).max(axis=2)
+
+    def best_differences(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return differences(*_at_peaks(x, y, squares(spectra(x), spectra(y))))
+
+    left = spectra(a.raw)
+    found = in_tiles(peaks, left, left if a is b else spectra(b.raw), 8 * size * b.shape[1])
+    return from_correlations(found, a, b, best_differences, most=float(a.shape[1]), gain=1.0)
+
+
+def _at_peaks(x: np.ndarray, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return x and y on a ring as long as `scores`, each y delayed by its best lag."""
+    size = scores.shape[1]
+    delayed = np.arange(size) - scores.argmax(axis=1)[:, None, None]
+    return lengthened(x, size), np.take_along_axis(lengthened(y, size), delayed, 2)
 
 
 def _peaks(x: np.ndarray, y: np.ndarray, signed: bool) -> np.ndarray:
@@ -80,18 +114,16 @@ def _spectral_peaks(left: np.ndarray, right: np.ndarray, size: int, signed: bool
     np.matmul(left.swapaxes(0, 1), right.conj().transpose(1, 2, 0), out=cross)
     values = spare.view(np.float64).ravel()[: peaks.size * size].reshape(-1, size)
     np.fft.irfft(cross.reshape(n_bins, -1).T, size, out=values)
-    _row_peaks(values.view(np.int64), signed, peaks.view(np.int64).ravel())
+    _row_peaks(values, signed, peaks.ravel())
     return peaks
 
 
 @kernel
-def _row_peaks(bits: np.ndarray, signed: bool, peaks: np.ndarray) -> None:
-    """Positive floats have their bits in the same order, and integer maxima vectorise."""
-    mask = -1 if signed else 2**63 - 1
-    for row in range(len(bits)):
-        peak = 0
-        for column in range(bits.shape[1]):
-            peak = max(peak, bits[row, column] & mask)
+def _row_peaks(values: np.ndarray, signed: bool, peaks: np.ndarray) -> None:
+    for row in range(len(values)):
+        peak = 0.0
+        for column in range(values.shape[1]):
+            peak = larger(peak, values[row, column] if signed else abs(values[row, column]))
         peaks[row] = peak
 
 

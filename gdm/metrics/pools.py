@@ -122,9 +122,8 @@ def _over_shifts(a: Stack, b: Stack, grounds: list[Ground], rules: Rules) -> np.
         return _over_shifts(b, a, grounds, rules).mT
     if grounds[0].timeless:
         return _measure(_lengthened(a, long), b, grounds, rules)
-    shortcut = grounds[0].over_lags if rules.shifts and len(grounds) == 1 else None
-    if shortcut and (least := shortcut(a, b, rules)) is not None:
-        return least[None]
+    if rules.shifts and len(grounds) == 1 and grounds[0].over_lags:
+        return grounds[0].over_lags(a, b, rules)[None]
     n_shifts = long + short if rules.shifts else long - short + 1
     if n_shifts == 1:
         return _measure(a, b, grounds, rules)

@@ -1,31 +1,12 @@
-"""Optimal transport between weighted sets: by successive shortest paths or, if large, by POT."""
+"""Optimal transport between weighted sets, by the simplex method wherever that is accurate."""
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
 from gdm.compiled import kernel
-from gdm.metrics.paths import PRICE, REACHED_AT, begin_search, close_nearest, lower_prices, relax
-
-# Masses sum to 1. Less than this is left over from rounding, and must not travel: at p = 8, a
-# crumb of 1e-16 carried a distance of 1 would add 0.01 to the result.
-CRUMB = 1e-12
-UNSEEN, SOURCE = -2, -1
-# When both sets have this many atoms, POT's network simplex is quicker.
-MANY_ATOMS = 400
-
-# The edges of the sets along one axis of the costs, and the mass of each atom.
-Side = tuple[np.ndarray, np.ndarray]
-
-
-class _Work(NamedTuple):
-    flows: np.ndarray  # (column, row): the plan so far.
-    senders: np.ndarray  # (column, slot): the rows that send mass to each column.
-    n_senders: np.ndarray
-    wanted: np.ndarray  # What each column still lacks.
-    reals: np.ndarray  # The search's prices and labels.
-    came_from: np.ndarray  # The row before each column on a path.
-    came_through: np.ndarray  # The column before each row.
+from gdm.metrics.augmenting import Side, augmented_costs, augmented_plan
+from gdm.metrics.simplex import empty_tree, fill_plan, least_total
 
 
 def least_transports(
@@ -35,24 +16,13 @@ def least_transports(
 
     With `upper`, pairs on and below the diagonal are left at zero.
     """
-    n, m = np.diff(rows[0]), np.diff(columns[0])
-    result = np.zeros((len(n), len(m)))
-    asked = ~np.tri(*result.shape, dtype=bool) if upper else np.ones(result.shape, bool)
-    if not bottleneck and min(n.max(), m.max()) >= MANY_ATOMS:
-        for i, j in np.argwhere(asked & (np.minimum.outer(n, m) >= MANY_ATOMS)):
-            sources, sinks = slice(*rows[0][i : i + 2]), slice(*columns[0][j : j + 2])
-            block = np.ascontiguousarray(costs[sources, sinks])
-            result[i, j] = np.vdot(block, best_plan(block, rows[1][sources], columns[1][sinks]))
-            asked[i, j] = False
-    # Searches are shortest when many small sources fill few large sinks.
-    if (chosen := asked & (n[:, None] >= m)).any():
-        _transport_all(
-            costs, *rows, *columns, chosen, bottleneck, _workspace(n.max(), m.max()), result
-        )
-    if (chosen := asked & (n[:, None] < m)).any():
-        turned, work = np.zeros((len(m), len(n))), _workspace(m.max(), n.max())
-        _transport_all(costs.T.copy(), *columns, *rows, chosen.T.copy(), bottleneck, work, turned)
-        result += turned.T
+    result = np.zeros((len(rows[0]) - 1, len(columns[0]) - 1))
+    if bottleneck:
+        asked = ~np.tri(*result.shape, dtype=bool) if upper else np.ones(result.shape, bool)
+        return augmented_costs(costs, rows, columns, asked, bottleneck)
+    if not _solve_all(costs, *rows, *columns, upper, *empty_tree(sum(costs.shape)), result):
+        asked = np.isnan(result)
+        result[asked] = augmented_costs(costs, rows, columns, asked, bottleneck)[asked]
     return result
 
 
@@ -60,155 +30,33 @@ def best_plan(costs: np.ndarray, supply: np.ndarray, demand: np.ndarray) -> np.n
     """Return the masses, shaped as `costs`, that move `supply` to `demand` most cheaply."""
     if len(supply) < len(demand):
         return best_plan(costs.T.copy(), demand, supply).T
-    large = len(demand) >= MANY_ATOMS and np.ptp(np.concatenate([supply, demand])) > 0
-    if large and (plan := _simplex_plan(costs, supply, demand)) is not None:
-        return plan
-    work = _workspace(*costs.shape)
-    _transport(costs, 0, supply, demand, False, work)
-    return work.flows.T
-
-
-def _simplex_plan(costs: np.ndarray, supply: np.ndarray, demand: np.ndarray) -> np.ndarray | None:
-    """Return POT's plan, unless the optimum is too far below the dearest move to trust it."""
-    import ot
-
-    costs = costs / (costs.max() or 1)  # Its tolerances are absolute.
-    plan, log = ot.emd(supply, demand, costs, numItermax=2**62, log=True)
-    plan[plan <= CRUMB] = 0
-    return plan if log["warning"] is None and log["cost"] > 1e-5 else None
-
-
-def _workspace(n: int, m: int) -> _Work:
-    n_senders, came_from, came_through = (np.zeros(size, np.intp) for size in (m, m, n))
-    flows, senders = np.zeros((m, n)), np.empty((m, n), np.int32)
-    return _Work(flows, senders, n_senders, np.empty(m), np.empty((4, m)), came_from, came_through)
+    tree = empty_tree(sum(costs.shape))
+    if math.isnan(least_total(costs, supply, demand, *tree)):
+        return augmented_plan(costs, supply, demand)
+    fill_plan(*tree, plan := np.zeros(costs.shape))
+    return plan
 
 
 @kernel
-def _transport_all(
+def _solve_all(
     costs: np.ndarray,
     rows: np.ndarray,
     supply: np.ndarray,
     columns: np.ndarray,
     demand: np.ndarray,
-    chosen: np.ndarray,
-    bottleneck: bool,
-    work: _Work,
+    upper: bool,
+    links: np.ndarray,
+    reals: np.ndarray,
     result: np.ndarray,
-) -> None:
+) -> bool:
+    """Fill `result`, with NaN where it cannot be trusted. Return whether all of it can."""
+    trusted = True
     for i in range(result.shape[0]):
-        sources = slice(rows[i], rows[i + 1])
-        for j in range(result.shape[1]):
-            if not chosen[i, j]:
-                continue
-            sinks = demand[columns[j] : columns[j + 1]]
-            result[i, j] = _transport(
-                costs[sources], columns[j], supply[sources], sinks, bottleneck, work
-            )
-
-
-@kernel
-def _transport(
-    costs: np.ndarray,
-    left: int,
-    supply: np.ndarray,
-    demand: np.ndarray,
-    bottleneck: bool,
-    work: _Work,
-) -> float:
-    """Solve the block from column `left` on. Leave its plan in `work`, and return its cost."""
-    flows, senders, n_senders, wanted, reals, came_from, came_through = work
-    size = len(demand)
-    for column in range(size):
-        for slot in range(n_senders[column]):
-            flows[column, senders[column, slot]] = 0.0
-        n_senders[column], reals[PRICE, column] = 0, 0.0
-        wanted[column] = _uncrumbed(demand[column])
-    level = 0.0
-    for source in range(len(supply)):
-        unsent = supply[source]
-        while unsent > CRUMB:
-            sink = _search(costs, left, size, source, bottleneck, level, work)
-            if sink < 0:
-                break
-            level = reals[REACHED_AT, sink] if bottleneck else 0.0
-            mass, row = min(unsent, wanted[sink]), came_from[sink]
-            while row != source:
-                mass = min(mass, flows[came_through[row], row])
-                row = came_from[came_through[row]]
-            unsent, wanted[sink] = unsent - mass, _uncrumbed(wanted[sink] - mass)
-            column = sink
-            while column != SOURCE:
-                row = came_from[column]
-                _send(mass, row, column, flows, senders, n_senders)
-                column = came_through[row]
-                if column != SOURCE:
-                    _send(-mass, row, column, flows, senders, n_senders)
-    total = 0.0
-    for column in range(size):
-        for slot in range(n_senders[column]):
-            row = senders[column, slot]
-            total += flows[column, row] * costs[row, left + column]
-    return level if bottleneck else total
-
-
-@kernel(inline="always")
-def _search(
-    costs: np.ndarray,
-    left: int,
-    size: int,
-    source: int,
-    bottleneck: bool,
-    level: float,
-    work: _Work,
-) -> int:
-    """Return the nearest column that still wants mass, or −1 if none does.
-
-    A path goes from a row to any column, and from a column back to a row that sends it mass.
-    """
-    senders, n_senders, wanted, reals, came_from, came_through = work[1:]
-    for row in range(source):
-        came_through[row] = UNSEEN
-    came_through[source] = SOURCE
-    begin_search(reals, size)
-    relax(costs[source, left : left + size], source, 0.0, level, reals, came_from)
-    for _ in range(size):
-        column = close_nearest(reals, wanted, size)
-        level = reals[REACHED_AT, column]
-        if wanted[column] > 0:
-            if not bottleneck:
-                lower_prices(reals, level, size)
-            return column
-        for slot in range(n_senders[column]):
-            row = senders[column, slot]
-            if came_through[row] == UNSEEN:
-                came_through[row] = column
-                net = costs[row, left + column] - reals[PRICE, column]
-                offset = 0.0 if bottleneck else level - net
-                relax(costs[row, left : left + size], row, offset, level, reals, came_from)
-    return -1
-
-
-@kernel
-def _send(
-    mass: float,
-    row: int,
-    column: int,
-    flows: np.ndarray,
-    senders: np.ndarray,
-    n_senders: np.ndarray,
-) -> None:
-    if flows[column, row] == 0:
-        senders[column, n_senders[column]] = row
-        n_senders[column] += 1
-    flows[column, row] = _uncrumbed(flows[column, row] + mass)
-    if flows[column, row] == 0:
-        n_senders[column] -= 1
-        for slot in range(n_senders[column]):
-            if senders[column, slot] == row:
-                senders[column, slot] = senders[column, n_senders[column]]
-
-
-@kernel(inline="always")
-def _uncrumbed(mass: float) -> float:
-    return mass if mass > CRUMB else 0.0
+        for j in range(i + 1 if upper else 0, result.shape[1]):
+            block = costs[rows[i] : rows[i + 1], columns[j] : columns[j + 1]]
+            sources, sinks = supply[rows[i] : rows[i + 1]], demand[columns[j] : columns[j + 1]]
+            if len(sources) < len(sinks):
+                block, sources, sinks = block.T, sinks, sources
+            result[i, j] = least_total(block.copy(), sources, sinks, links, reals)
+            trusted &= not np.isnan(result[i, j])
+    return trusted

@@ -1,7 +1,8 @@
-"""Making an atom's rows orthonormal by the inverse Cholesky factor of their Gram matrix."""
+"""Gram matrices of atoms' rows, and the inverse Cholesky factors that whiten those rows."""
 
 import numpy as np
 
+from gdm.coding.vectors import copy
 from gdm.compiled import FAST_MATH, kernel
 
 # A Gram matrix of trace 1 gives a basis to 1e-9 if its eigenvalues drop this much after the last
@@ -23,8 +24,8 @@ def orthonormalise(atoms: np.ndarray, ranks: np.ndarray) -> int:
     for index in range(n_atoms):
         atom, ranks[index] = atoms[index], n_rows
         for _ in range(2):
-            np.dot(atom, atom.T, gram)
-            trace, total, largest = _invert_cholesky(gram, inverse)
+            fill_gram(atom, gram)
+            trace, total, largest = invert_cholesky(gram, inverse)
             # The inverse's squared norm bounds the least eigenvalue's reciprocal. NaN fails too.
             if not (1e-200 < trace < 1e200 and total * trace < 1 / GRAM_GAP):
                 ranks[index] = 0
@@ -32,30 +33,34 @@ def orthonormalise(atoms: np.ndarray, ranks: np.ndarray) -> int:
                 break
             np.dot(inverse, atom, white)
             for row in range(n_rows):
-                for time in range(n_times):
-                    atom[row, time] = white[row, time]
+                copy(atom[row], white[row])
             if largest * trace < MILD_GAIN * n_rows:
                 break
     return n_declined
 
 
-def ridged_whiteners(grams: np.ndarray, ridge: float) -> np.ndarray:
-    """Return each inverse Cholesky factor, after adding `ridge` times the mean eigenvalue."""
-    ridged, whiteners = grams.copy(), np.empty(grams.shape)
-    diagonals = ridged.reshape(len(grams), -1)[:, :: grams.shape[1] + 1]
-    diagonals += ridge * diagonals.mean(axis=1, keepdims=True)
-    _invert_all(ridged, whiteners)
-    return whiteners
-
-
-@kernel
-def _invert_all(grams: np.ndarray, inverses: np.ndarray) -> None:
-    for index in range(len(grams)):
-        _invert_cholesky(grams[index], inverses[index])
+@kernel(fastmath=FAST_MATH, forceinline=True)
+def fill_gram(x: np.ndarray, gram: np.ndarray) -> None:
+    """Set the lower triangle of `gram` to that of x xᵀ. On few rows, BLAS is far slower."""
+    # Three rows by three at a time fill the registers. The last row stands in for missing ones.
+    last = len(x) - 1
+    for i in range(0, len(x), 3):
+        j, k = min(i + 1, last), min(i + 2, last)
+        for p in range(0, i + 1, 3):
+            q, r = min(p + 1, last), min(p + 2, last)
+            ip = iq = ir = jp = jq = jr = kp = kq = kr = 0.0
+            for t in range(x.shape[1]):
+                a, b, c, u, v, w = x[i, t], x[j, t], x[k, t], x[p, t], x[q, t], x[r, t]
+                ip, iq, ir = ip + a * u, iq + a * v, ir + a * w
+                jp, jq, jr = jp + b * u, jq + b * v, jr + b * w
+                kp, kq, kr = kp + c * u, kq + c * v, kr + c * w
+            gram[i, p], gram[i, q], gram[i, r] = ip, iq, ir
+            gram[j, p], gram[j, q], gram[j, r] = jp, jq, jr
+            gram[k, p], gram[k, q], gram[k, r] = kp, kq, kr
 
 
 @kernel(fastmath=FAST_MATH, forceinline=True)
-def _invert_cholesky(gram: np.ndarray, inverse: np.ndarray) -> tuple[float, float, float]:
+def invert_cholesky(gram: np.ndarray, inverse: np.ndarray) -> tuple[float, float, float]:
     """Fill `inverse` with lower-triangular W such that W G Wᵀ = I, by Gram-Schmidt.
 
     Return G's trace, and the sum and the largest of the squared norms of W's rows.

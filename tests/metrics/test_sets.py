@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import wasserstein_distance
 
 import gdm
+from gdm.metrics.simplex import empty_tree, fill_plan, least_total
 
 EXPONENTS = [0.5, 1, 2, 3.5, np.inf]
 
@@ -86,6 +87,21 @@ def test_large_weighted_sets_on_a_line_move_the_area_between_their_distributions
     for i, j in [(0, 1), (0, 2), (1, 2)]:
         expected = wasserstein_distance(places[i], places[j], weights[i], weights[j])
         assert found[i, j] == pytest.approx(expected, abs=1e-11)
+
+
+@pytest.mark.parametrize("costs", ["random", "tied", "equal", "zero"])
+@given(st.integers(1, 60), st.integers(1, 60), st.booleans(), st.integers(0, 999))
+def test_the_simplex_method_agrees_with_pot_and_needs_no_fallback(costs, n, m, uniform, seed):
+    rng = np.random.default_rng(seed)
+    levels = {"random": (1, 2**40), "tied": (1, 4), "equal": (1, 2), "zero": (0, 1)}[costs]
+    costs = rng.integers(*levels, (n, m)) / levels[1]
+    supply, demand = (np.append(1, rng.integers(uniform, 4 - 2 * uniform, k - 1)) for k in (n, m))
+    supply, demand = supply / supply.sum(), demand / demand.sum()
+    tree, plan = empty_tree(n + m), np.zeros((n, m))
+    total = least_total(costs, supply, demand, *tree)
+    fill_plan(*tree, plan)
+    assert_allclose([total, np.vdot(plan, costs)], ot.emd2(supply, demand, costs), atol=1e-13)
+    assert_allclose([*plan.sum(axis=1), *plan.sum(axis=0)], [*supply, *demand], atol=1e-14)
 
 
 def test_five_atoms_against_960():
