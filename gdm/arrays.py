@@ -17,13 +17,14 @@ class _NotNumbers(InputError, TypeError):
     """scikit-learn expects a TypeError for objects that are not numbers."""
 
 
-def as_signals(X: Any, name: str = "signal") -> Items:
+def as_signals(X: Any, name: str = "signal", *, finite: bool = True) -> Items:
     """Return `X` as a finite (n, n_channels, n_times) array, or a list if the lengths differ.
 
     `X` is a 3-D array, a 2-D array of univariate signals, a sequence of 1-D or 2-D arrays, or an
     object with `get_data()`, such as MNE's Epochs, less its trigger, EOG and ECG channels. float32
     stays; other types become float64. The result is C-ordered and may share memory with `X`, so do
-    not write to it. Anything else raises `InputError`, which calls each item a `name`.
+    not write to it. Anything else raises `InputError`, which calls each item a `name`. `finite=False`
+    saves the pass that seeks NaN and infinity in an array, for a caller that would notice them.
     """
     if recordings := _recordings(X):
         X = [signal for recording in recordings for signal in _recorded_signals(recording)]
@@ -34,7 +35,8 @@ def as_signals(X: Any, name: str = "signal") -> Items:
     array = _as_floats(X, name)
     _check_shape(array.shape, name)
     array = array[:, None] if array.ndim == 2 else array
-    _check_finite(array, name)
+    if finite:
+        _check_finite(array, name)
     return array
 
 

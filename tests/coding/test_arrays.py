@@ -42,6 +42,10 @@ def test_bad_signals_are_refused_with_cause_and_place(X, message):
         as_signals(X)
 
 
+def test_a_caller_may_take_over_the_search_for_nan():
+    assert np.isnan(as_signals([[1, np.nan]], finite=False)[0, 0, 1])
+
+
 def test_a_zero_atom_is_refused():
     with pytest.raises(InputError, match="Atom 1 is all zero"):
         as_atoms([[1, 0], [0, 0]])
