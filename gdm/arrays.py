@@ -23,8 +23,8 @@ def as_signals(X: Any, name: str = "signal", *, finite: bool = True) -> Items:
     `X` is a 3-D array, a 2-D array of univariate signals, a sequence of 1-D or 2-D arrays, or an
     object with `get_data()`, such as MNE's Epochs, less its trigger, EOG and ECG channels. float32
     stays; other types become float64. The result is C-ordered and may share memory with `X`, so do
-    not write to it. Anything else raises `InputError`, which calls each item a `name`. `finite=False`
-    saves the pass that seeks NaN and infinity in an array, for a caller that would notice them.
+    not write to it. Anything else raises `InputError`, which calls each item a `name`.
+    `finite=False` skips an array's search for NaN and infinity, if the caller would notice them.
     """
     if recordings := _recordings(X):
         X = [signal for recording in recordings for signal in _recorded_signals(recording)]
