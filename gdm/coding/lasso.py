@@ -4,8 +4,11 @@ import numpy as np
 
 from gdm.coding.code import UNUSED
 from gdm.coding.coder import rounding
-from gdm.coding.vectors import add_scaled, copy, find, peak
+from gdm.coding.vectors import add_scaled, copy, find, peak, subtract_rows
 from gdm.compiled import FAST_MATH, kernel
+
+# In this many rounds, all atoms whose sign turns leave at once. Later ones must lower the cost.
+BOLD_ROUNDS = 4
 
 
 def solve_lasso(
@@ -35,7 +38,10 @@ def _solve(
     coefficient: np.ndarray,
     explained: np.ndarray,
 ) -> None:
-    """Solve on the active atoms with their signs fixed, then add the worst violator, in turn."""
+    """Solve on the active atoms with their signs fixed, and add violators, in turn.
+
+    Each joins by a step of coordinate descent, which costs far less than a solve.
+    """
     width, slack = atom.shape[1], penalty * np.sqrt(floor) / 10
     left = np.empty(gram.shape[1], gram.dtype)
     active, values, signs = np.empty(width, np.int64), np.empty(width), np.empty(width)
@@ -46,27 +52,34 @@ def _solve(
             active[count], values[count] = atom[i, count], coefficient[i, count]
             signs[count] = np.copysign(1.0, values[count])
             count += 1
-        for _ in range(8 * width):
+        for turn in range(8 * width):
             for j in range(factored, count):
                 pull = correlations[i, active[j]] - penalty * signs[j]
                 _extend(factor, forward, gram, active, j, pull, floor, signs[j] * slack / 2)
-            factored = _advance(factor, forward, signs, values, target, count)
+            factored = _advance(factor, forward, signs, values, target, count, turn < BOLD_ROUNDS)
             if factored < count:
-                count -= 1
-                for j in range(factored, count):
-                    active[j], values[j], signs[j] = active[j + 1], values[j + 1], signs[j + 1]
+                count, before = factored, count
+                for j in range(factored + 1, before):
+                    active[count], values[count], signs[count] = active[j], values[j], signs[j]
+                    count += values[j] * signs[j] >= 0
                 continue
-            copy(left, correlations[i])
-            for j in range(count):
-                add_scaled(left, gram[active[j]], left.dtype.type(-values[j]))
-            for j in range(count):
-                left[active[j]] = 0
-            size = peak(left)
-            if count == width or size <= penalty + slack:
+            if count == width:
                 break
-            k = find(left, size)
-            active[count], values[count], signs[count] = k, 0.0, np.copysign(1.0, left[k])
-            count += 1
+            copy(left, correlations[i])
+            subtract_rows(left, gram, active, values, count)
+            for _ in range(width - count):
+                for j in range(count):
+                    left[active[j]] = 0
+                size = peak(left)
+                if size <= penalty + slack:
+                    break
+                k = find(left, size)
+                active[count], signs[count] = k, np.copysign(1.0, left[k])
+                values[count] = signs[count] * (size - penalty) / gram[k, k]
+                add_scaled(left, gram[k], left.dtype.type(-values[count]))
+                count += 1
+            if count == factored:
+                break
         explained[i] = 0
         for j in range(width):
             atom[i, j], coefficient[i, j] = (active[j], values[j]) if j < count else (UNUSED, 0.0)
@@ -109,16 +122,22 @@ def _advance(
     values: np.ndarray,
     target: np.ndarray,
     count: int,
+    bold: bool,
 ) -> int:
-    """Move `values` towards the solution until one reaches 0. Return its slot, or `count`."""
+    """Move `values` towards the solution until one reaches 0. Return its slot, or `count`.
+
+    If `bold`, go all the way, and return the first slot whose sign has turned.
+    """
     step, blocked = 1.0, count
     for j in range(count - 1, -1, -1):
         total = forward[j]
         for m in range(j + 1, count):
             total -= factor[m, j] * target[m]
         target[j] = total * factor[j, j]
-        if target[j] * signs[j] < 0 and values[j] / (values[j] - target[j]) <= step:
-            step, blocked = values[j] / (values[j] - target[j]), j
+        if target[j] * signs[j] < 0:
+            reach = 1.0 if bold else values[j] / (values[j] - target[j])
+            if reach <= step:
+                step, blocked = reach, j
     for j in range(count):
         values[j] += step * (target[j] - values[j])
     return blocked

@@ -18,6 +18,21 @@ def add_scaled(target: np.ndarray, source: np.ndarray, factor: float) -> None:
         target[i] += factor * source[i]
 
 
+@kernel(fastmath=FAST_MATH, forceinline=True)
+def subtract_rows(
+    target: np.ndarray, matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, count: int
+) -> None:
+    """Subtract Σ weights[j] × matrix[rows[j]] over j < `count`, four at a time to spare stores."""
+    real, last = target.dtype.type, count - 1
+    for j in range(0, count, 4):
+        k, m, n = min(j + 1, last), min(j + 2, last), min(j + 3, last)
+        a, b, c, d = np.uintp(rows[j]), np.uintp(rows[k]), np.uintp(rows[m]), np.uintp(rows[n])
+        p, q = real(weights[j]), real(weights[k] * (k > j))
+        r, s = real(weights[m] * (m > k)), real(weights[n] * (n > m))
+        for t in range(np.uintp(len(target))):
+            target[t] -= p * matrix[a, t] + q * matrix[b, t] + r * matrix[c, t] + s * matrix[d, t]
+
+
 @kernel(forceinline=True)
 def copy(target: np.ndarray, source: np.ndarray) -> None:
     """Copy `source` to the start of `target`, without the temporary of a slice assignment."""

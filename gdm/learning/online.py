@@ -8,7 +8,7 @@ import numpy as np
 from gdm.coding.code import Code
 from gdm.coding.encode import check_count
 from gdm.coding.pursuit import PlainCoder
-from gdm.coding.vectors import add_scaled, copy
+from gdm.coding.vectors import copy, subtract_rows
 from gdm.compiled import FAST_MATH, kernel
 from gdm.learning.base import Learner
 from gdm.learning.sphere import normalise_into
@@ -51,7 +51,9 @@ class OnlineDL(Learner):
             coder = PlainCoder(signals[batch])
             new = coder.statistics(self._encode_batch(coder, atoms, batch, progress), len(atoms))
             kept = (1 - 1 / count) ** FORGETTING if count > 2 else 1 / len(batches)
-            products, sums = kept * products + new[0], kept * sums + new[1]
+            for total, part in zip((products, sums), new, strict=True):
+                total *= kept
+                total += part
             _descend_by_blocks(rows, products, sums)
         return atoms
 
@@ -80,9 +82,12 @@ class OnlineDL(Learner):
 def _descend_by_blocks(atoms: np.ndarray, products: np.ndarray, sums: np.ndarray) -> None:
     """Give each atom in turn the best unit direction for the others as they stand."""
     direction = np.empty(atoms.shape[1], atoms.dtype)
+    partners, weights = np.empty(len(atoms), np.int64), np.empty(len(atoms))
     for k in range(len(atoms)):
-        copy(direction, sums[k])
+        count = np.int64(0)
         for other in range(len(atoms)):
-            if other != k and products[k, other] != 0:
-                add_scaled(direction, atoms[other], -products[k, other])
+            partners[count], weights[count] = other, products[k, other]
+            count += (other != k) & (products[k, other] != 0)
+        copy(direction, sums[k])
+        subtract_rows(direction, atoms, partners, weights, count)
         normalise_into(atoms[k], direction)
