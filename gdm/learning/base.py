@@ -13,6 +13,8 @@ from gdm.arrays import Items, as_signals, is_univariate
 from gdm.coding.code import Code, synthesise
 from gdm.coding.coder import Coder, unit_atoms
 from gdm.coding.encode import check_count, check_shapes, make_coder
+from gdm.coding.pursuit import PlainCoder
+from gdm.coding.recode import recode
 from gdm.errors import InputError
 from gdm.learning import checks
 from gdm.learning.loop import Rule, iterate
@@ -74,7 +76,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, callback: Callback = None) -> Self:
         """Learn atoms from the signals `X`, calling `callback(atoms)` after each pass."""
         coder, scale, progress = self._begin(X)
-        report = callback and (lambda atoms: callback(_published(atoms)))
+        report = callback and (lambda atoms: callback(self._published(atoms)))
         fit, converged = self._learn(coder, progress, report)
         self._keep(fit, progress, converged, Stream(fit.atom_energy, scale))
         return self
@@ -83,8 +85,8 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Make one pass over a batch of signals, weighing it against the batches before."""
         if hasattr(self, "atoms_"):
             atoms: np.ndarray = self.atoms_.astype(self.precision)
-            coder, scale = self._prepare(as_signals(X), atoms.shape, self.sparsity_, self.precision)
-            progress, stream = replace(self._progress, memory={}), self._stream
+            coder, scale = self._prepare(as_signals(X), atoms.shape, self.sparsity_)
+            progress, stream = replace(self._progress, code=None, memory={}), self._stream
         else:
             coder, scale, progress = self._begin(X)
             atoms = self._start(coder, progress)
@@ -96,13 +98,14 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def encode(self, X: Any) -> Code:
         """Return the sparse code of the signals `X`."""
-        fit, scale = self._fit_to(X)
-        coefficient = fit.code.coefficient * np.float64(scale)
-        return replace(fit.code, coefficient=coefficient, univariate=is_univariate(X))
+        coder, scale = self._coder_of(X)
+        code = self._fit_to(coder).code
+        coefficient = code.coefficient * np.float64(scale)
+        return replace(code, coefficient=coefficient, univariate=is_univariate(X))
 
     def decode(self, code: Code) -> Items:
         """Return the signals that `code` stands for, shaped like those that were encoded."""
-        check_is_fitted(self)
+        self._check_fitted()
         return synthesise(self.atoms_, code)
 
     def transform(self, X: Any) -> np.ndarray:
@@ -114,9 +117,9 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the share of the energy of `X` that its code explains."""
-        fit = self._fit_to(X)[0]
-        checks.refuse_silence(fit.coder)
-        return 1 - fit.error
+        coder = self._coder_of(X)[0]
+        checks.refuse_silence(coder)
+        return 1 - self._fit_to(coder).error
 
     def check(self, n_channels: int, n_times: int) -> None:
         """Raise the `InputError` that the parameters would cause on signals of this shape."""
@@ -134,11 +137,17 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _encode(self, coder: Coder, atoms: np.ndarray, progress: Progress) -> Fit:
         """Code the training signals. New signals go straight to the coder."""
+        if progress.code is not None and type(coder) is PlainCoder and coder.orthogonal:
+            return Fit(coder, atoms, *recode(coder, atoms, progress.code))
         return Fit(coder, atoms, *coder.encode(atoms, progress.sparsity))
 
     def _constrain(self, atoms: np.ndarray) -> np.ndarray:
         """Return the nearest atoms that the learner allows, after each update and escape."""
         return atoms
+
+    def _published(self, atoms: np.ndarray) -> np.ndarray:
+        """Return the atoms as users get them, in float64."""
+        return unit_atoms(atoms.astype(np.float64))
 
     def _sizes(self, signals: Items) -> tuple[int, int]:
         """Return the number of atoms and the sparsity to start with."""
@@ -171,7 +180,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _recoded(self, fit: Fit, progress: Progress) -> Fit:
         """Code the final atoms as `encode` will, for a learner that trains with another coder."""
-        fit = Learner._encode(self, fit.coder, fit.atoms, progress)
+        fit = Fit(fit.coder, fit.atoms, *fit.coder.encode(fit.atoms, progress.sparsity))
         if progress.history:
             progress.history[-1] = fit.error
         return fit
@@ -185,12 +194,12 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_atoms, sparsity = self._sizes(signals)
         check_count("n_atoms", n_atoms)
         shape = n_atoms, len(signals[0]), self.atom_length or signals[0].shape[1]
-        coder, scale = self._prepare(signals, shape, sparsity, self.precision)
+        coder, scale = self._prepare(signals, shape, sparsity)
         checks.refuse_silence(coder)
         return coder, scale, Progress(checks.as_generator(self.random_state), sparsity=sparsity)
 
     def _prepare(
-        self, signals: Items, shape: tuple[int, int, int], sparsity: int, dtype: Any
+        self, signals: Items, shape: tuple[int, int, int], sparsity: int, training: bool = True
     ) -> tuple[Coder, float]:
         """Return the coder for a dictionary of `shape`, and the unit that its signals are in."""
         if not self.shifts and self.atom_length not in (None, signals[0].shape[1]):
@@ -202,20 +211,22 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if self.atom_length is None or not self.shifts:
             checks.check_unshifted(signals, shape[2], type(self).__name__, self.shifts)
         check_shapes(signals, *shape, sparsity)
-        signals, scale = in_own_units(signals, dtype)
+        # Coding with shifts or rotations is not worth compiling a second time, for float64.
+        dtype = self.precision if training or self.atom_length or self.rotates else signals[0].dtype
+        signals, scale = in_own_units(signals, dtype, training)
         return self._coder(signals, shape[2]), scale
 
-    def _fit_to(self, X: Any) -> tuple[Fit, float]:
-        check_is_fitted(self)
-        signals = as_signals(X)
-        # Coding with shifts or rotations is not worth compiling a second time, for float64.
-        dtype = self.precision if self.atom_length or self.rotates else signals[0].dtype
-        coder, scale = self._prepare(signals, self.atoms_.shape, self.sparsity_, dtype)
-        atoms = self.atoms_.astype(dtype)
-        return Fit(coder, atoms, *coder.encode(atoms, self.sparsity_)), scale
+    def _coder_of(self, X: Any) -> tuple[Coder, float]:
+        """Prepare new signals for the fitted atoms."""
+        self._check_fitted()
+        return self._prepare(as_signals(X), self.atoms_.shape, self.sparsity_, training=False)
+
+    def _fit_to(self, coder: Coder) -> Fit:
+        atoms = self.atoms_.astype(coder.dtype, copy=False)
+        return Fit(coder, atoms, *coder.encode(atoms, self.sparsity_))
 
     def _keep(self, fit: Fit, progress: Progress, converged: bool, stream: Stream) -> None:
-        self.atoms_: np.ndarray = _published(fit.atoms)
+        self.atoms_: np.ndarray = self._published(fit.atoms)
         self.usage_ = stream.weights / (stream.weights.sum() or 1)
         self.explained_ = 1 - fit.error
         self.history_ = np.array(progress.history)
@@ -227,6 +238,10 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._stream: Stream = stream
         self._progress: Progress = Progress(progress.rng, progress.history, sparsity=self.sparsity_)
 
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():  # scikit-learn's check takes as long as a small code.
+            check_is_fitted(self)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "atoms_")
 
@@ -234,7 +249,3 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
-
-
-def _published(atoms: np.ndarray) -> np.ndarray:
-    return unit_atoms(atoms.astype(np.float64))

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from gdm.arrays import Items, as_signals
+from gdm.arrays import as_signals
 from gdm.errors import InputError
 from gdm.learning.base import Learner
 from gdm.learning.mdla import MDLA
@@ -44,7 +44,8 @@ class DictionaryClassifier(ClassifierMixin, BaseEstimator):
             learner = MDLA(n_atoms=3, sparsity=4, atom_length=length, random_state=0)
         self.learners_ = []
         for index, label in enumerate(self.classes_):
-            own = [signals[i] for i in np.flatnonzero(members == index)]
+            chosen = np.flatnonzero(members == index)
+            own = [signals[i] for i in chosen] if isinstance(signals, list) else signals[chosen]
             try:
                 self.learners_.append(clone(learner).fit(own))
             except InputError as error:
@@ -54,8 +55,10 @@ class DictionaryClassifier(ClassifierMixin, BaseEstimator):
     def residuals(self, X: Any) -> np.ndarray:
         """Return (n_signals, n_classes): the share of energy that each dictionary leaves."""
         check_is_fitted(self, "learners_")
-        signals = as_signals(X)
-        return np.stack([_unexplained(learner, signals) for learner in self.learners_], axis=1)
+        # The learners differ only in their atoms, so the signals are prepared once for all.
+        coder = self.learners_[0]._coder_of(X)[0]
+        explained = np.stack([learner._fit_to(coder).explained for learner in self.learners_], 1)
+        return np.maximum(1 - explained / np.where(coder.energy > 0, coder.energy, 1)[:, None], 0)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return (n_signals, n_classes) explained shares; with two classes, second less first."""
@@ -81,12 +84,3 @@ def _labels(X: Any, y: Any, n_signals: int) -> np.ndarray:
         raise InputError(f"There are {n_signals} signals but {len(labels)} labels.")
     check_classification_targets(labels)
     return labels
-
-
-def _unexplained(learner: Learner, signals: Items) -> np.ndarray:
-    shares = np.ones(len(signals))
-    for i, fitted in enumerate(learner.decode(learner.encode(signals))):
-        if peak := np.abs(signals[i]).max():
-            signal = signals[i] / np.float64(peak)
-            shares[i] = np.sum((signal - fitted / peak) ** 2) / np.sum(signal**2)
-    return shares

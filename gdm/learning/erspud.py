@@ -47,9 +47,7 @@ class ERSpUD(Learner):
 
     def _update(self, fit: Fit, progress: Progress) -> np.ndarray:
         memory, rng, count = progress.memory, progress.rng, len(fit.atoms)
-        if memory.get("coder") is not fit.coder:
-            memory.update(coder=fit.coder, space=_whiten(fit.coder, count, rng), stale=0)
-        white, colour = memory["space"]
+        white, colour = self._space(fit.coder, progress)
         present = fit.atoms.reshape(count, -1) @ np.linalg.pinv(colour)
         drawn = white[rng.integers(len(white), size=(1 + self.pairs, 2 * count))].sum(axis=0)
         constraints = np.vstack([present, drawn])
@@ -64,8 +62,12 @@ class ERSpUD(Learner):
     def _start(self, coder: Coder, progress: Progress) -> np.ndarray:
         if self.init is not None:
             return super()._start(coder, progress)
-        axes = _whiten(coder, self.n_atoms, progress.rng)[1]
-        return unit_atoms(axes).reshape(-1, *coder.atom_shape)
+        return unit_atoms(self._space(coder, progress)[1]).reshape(-1, *coder.atom_shape)
+
+    def _space(self, coder: Coder, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+        if "space" not in progress.memory:
+            progress.memory.update(space=_whiten(coder, self.n_atoms, progress.rng), stale=0)
+        return progress.memory["space"]
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:
         rule, atoms = self._rule(coder), self._start(coder, progress)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy import linalg
 
 from gdm.coding.code import UNUSED
 from gdm.coding.coder import Coder, unit_atoms
@@ -64,7 +65,8 @@ def _clear_terms(coder: Coder, atoms: np.ndarray, progress: Progress) -> Fit:
 def _time_courses(signals: np.ndarray) -> np.ndarray:
     """Return (n_times, at most that many) orthonormal columns that hold the most energy."""
     rows = signals.reshape(-1, signals.shape[2])
-    return np.linalg.eigh(rows.T @ rows)[1][:, -max(MAX_TIMES, 2 * signals.shape[1]) :]
+    first = max(0, rows.shape[1] - max(MAX_TIMES, 2 * signals.shape[1]))
+    return linalg.eigh(rows.T @ rows, subset_by_index=(first, rows.shape[1] - 1))[1]
 
 
 def _centred_grams(signals: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ def iterate(
         moves = trials.propose(fit, progress.settled)
         if progress.settled and not (trials.running or progress.hold):
             return kept, True
-        before, atoms = kept, rule.update(fit, progress)
+        before, atoms, progress.code = kept, rule.update(fit, progress), fit.code
         if len(atoms) == len(fit.atoms):
             atoms = replace_atoms(atoms, moves)
         fit = rule.encode(rule.constrain(atoms), progress)

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from gdm.coding.coder import rounding
+from gdm.coding.vectors import larger
+from gdm.compiled import FAST_MATH, kernel
 from gdm.learning.challengers import Challengers, grow_challengers
 from gdm.learning.state import Fit
 
@@ -37,8 +39,9 @@ def ranked_moves(fit: Fit, rng: np.random.Generator, thorough: bool = True) -> I
     if fit.error <= rounding(fit.coder.dtype):
         yield {}
         return
-    similarity, victims, losses = cheapest_atoms(fit)
-    n_cheap = int(np.count_nonzero(losses < CHEAP * fit.atom_energy.mean()))
+    victims, losses = cheapest_atoms(fit)
+    mean_energy = fit.atom_energy.sum() / len(fit.atoms)
+    n_cheap = int(losses.searchsorted(CHEAP * mean_energy))
     recentred = fit.coder.recentring(fit.atoms, fit.code)
     if not (n_cheap or thorough):
         yield recentred
@@ -46,45 +49,55 @@ def ranked_moves(fit: Fit, rng: np.random.Generator, thorough: bool = True) -> I
     count = max(FEWEST_CHALLENGERS, min(4 * n_cheap, len(victims)))
     challengers = grow_challengers(fit, count, rng)
     losses = np.maximum(losses, rounding(fit.coder.dtype) * fit.coder.total_energy)
-    yield recentred | _exchanges(challengers, victims, losses, IDLE * fit.atom_energy.mean())
+    winners = challengers.atoms[_winners(challengers.gains, losses, IDLE * mean_energy)]
+    yield recentred | dict(zip(victims, winners, strict=False))
     yield from _bets_on_challenger(fit, challengers, victims[0], losses[0])
-    yield from _fresh_twin(fit, similarity, rng)
+    yield from _fresh_twin(fit, rng)
 
 
-def cheapest_atoms(fit: Fit) -> tuple[np.ndarray, list[int], np.ndarray]:
+def cheapest_atoms(fit: Fit) -> tuple[list[int], np.ndarray]:
     """Rank atoms by the energy lost if their nearest neighbours, which then stay, stood in.
 
-    Returns the similarity of each atom to the others, the ranking, and its losses.
+    Returns the ranking and its losses.
     """
-    energy, similarity = fit.atom_energy, fit.coder.similarity(fit.atoms)
-    np.fill_diagonal(similarity, 0)
-    nearest = similarity.argmax(axis=1).tolist()
-    losses = energy * (1 - np.minimum(similarity.max(axis=1), 1) ** 2)
+    energy, nearest = fit.atom_energy, fit.similarity.argmax(axis=1)
+    losses = energy * (1 - np.minimum(fit.similarity[np.arange(len(energy)), nearest], 1) ** 2)
+    stand_in = np.where(energy > 0, nearest, -1).tolist()
     victims, needed = [], set()
-    for atom in np.argsort(losses, kind="stable").tolist():
+    for atom in losses.argsort(kind="stable").tolist():
         if atom not in needed:
             victims.append(atom)
-            if energy[atom] > 0:
-                needed.add(nearest[atom])
-    return similarity, victims, losses[victims]
+            needed.add(stand_in[atom])
+    return victims, losses[victims]
 
 
-def _exchanges(
-    challengers: Challengers, victims: list[int], losses: np.ndarray, idle: float
-) -> Moves:
-    """Pair the best challengers with the cheapest atoms. No gain is claimed twice.
+@kernel(fastmath=FAST_MATH)
+def _winners(gains: np.ndarray, losses: np.ndarray, idle: float) -> np.ndarray:
+    """Return the best challenger for each of the rising `losses`, as long as it gains more.
 
-    Any seed fits its own patch, be it noise or an artefact. That counts only against an atom
-    whose loss is below `idle`.
+    No gain is claimed twice. Any seed fits its own patch, be it noise or an artefact; that counts
+    only against a loss below `idle`. Totals can only fall, so just the leading one is added anew.
     """
-    moves, gains = {}, challengers.gains
-    for victim, loss in zip(victims, losses, strict=True):
-        totals = gains.sum(axis=1) - (gains.max(axis=1) if loss > idle else 0)
-        if totals.max(initial=0) <= loss:
+    claimed, zero = np.zeros(gains.shape[1], gains.dtype), gains.dtype.type(0)
+    totals, winners = np.full(len(gains), np.inf), np.empty(len(losses), np.int64)
+    count, fresh = 0, -1
+    while count < len(losses) and len(gains):
+        best = 0
+        for c in range(len(totals)):
+            best = c if totals[c] > totals[best] else best
+        if totals[best] <= losses[count]:
             break
-        moves[victim] = challengers.atoms[totals.argmax()]
-        gains = np.maximum(gains - gains[totals.argmax()], 0)
-    return moves
+        row, total, own = gains[best], zero, zero
+        if best == fresh:
+            for i in range(len(row)):
+                claimed[i] = larger(claimed[i], row[i])
+            winners[count], count, fresh = best, count + 1, -1
+            continue
+        for i in range(len(row)):
+            left = larger(row[i] - claimed[i], zero)
+            total, own = total + left, larger(own, left)
+        totals[best], fresh = total - own * (losses[count] > idle), best
+    return winners[:count]
 
 
 def _bets_on_challenger(
@@ -102,11 +115,11 @@ def _bets_on_challenger(
     yield {nearest: rival}
 
 
-def _fresh_twin(fit: Fit, similarity: np.ndarray, rng: np.random.Generator) -> Iterator[Moves]:
+def _fresh_twin(fit: Fit, rng: np.random.Generator) -> Iterator[Moves]:
     """Grow each of the two most similar atoms again, from what is left unexplained without it."""
-    if similarity.max() < TWINS:
+    if fit.similarity.max() < TWINS:
         return
-    for twin in divmod(int(similarity.argmax()), len(similarity)):
+    for twin in divmod(int(fit.similarity.argmax()), len(fit.atoms)):
         others = np.delete(fit.atoms, twin, axis=0)
         without = Fit(fit.coder, others, *fit.coder.encode(others, fit.code.atom.shape[1]))
         challengers = grow_challengers(without, FEWEST_CHALLENGERS, rng)

@@ -19,11 +19,11 @@ def retirements(
     The candidates are up to `most` duplicates or, failing those, the cheapest of atoms that crowd
     into a subspace. The rise is what they could gain by fitting nothing but noise.
     """
-    similarity, victims, _ = cheapest_atoms(fit)
-    used = [atom for atom in victims if atom not in spared and fit.atom_energy[atom] > 0]
-    kept = np.delete(fit.atoms, [*spared, *np.flatnonzero(fit.atom_energy == 0)], axis=0)
-    nearest = similarity.max(axis=1)
-    chosen = [atom for atom in used if nearest[atom] > DUPLICATES][:most]
+    open_to_trial, doubled = fit.atom_energy > 0, fit.similarity.max(axis=1) > DUPLICATES
+    open_to_trial[list(spared)] = False
+    kept = fit.atoms[open_to_trial]
+    used = [atom for atom in cheapest_atoms(fit)[0] if open_to_trial[atom]]
+    chosen = [atom for atom in used if doubled[atom]][:most]
     if not chosen and used and _are_crowded(kept.reshape(len(kept), -1)):
         chosen = used[:1]
     if not chosen:

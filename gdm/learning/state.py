@@ -28,6 +28,13 @@ class Fit:
         return self.code.atom_energy(len(self.atoms))
 
     @cached_property
+    def similarity(self) -> np.ndarray:
+        """(n_atoms, n_atoms) absolute correlation of each atom with the others; 0 with itself."""
+        similarity = self.coder.similarity(self.atoms)
+        similarity.flat[:: len(similarity) + 1] = 0
+        return similarity
+
+    @cached_property
     def error(self) -> float:
         """The share of the signals' energy that is left unexplained."""
         return max(0.0, 1 - float(self.explained.sum()) / self.coder.total_energy)
@@ -46,6 +53,8 @@ class Progress:
     """The error after each pass so far."""
     settled: bool = False
     """Whether the last pass improved the objective by less than the tolerance."""
+    code: Code | None = None
+    """The code that the last update started from."""
     sparsity: int = 1
     """The sparsity to code with. Changing it, or the number of atoms, puts off the stop."""
     hold: bool = False

@@ -37,7 +37,7 @@ class Stream:
         self.weights, self.scale = past + fit.atom_energy, scale
         self.recent = ratio * self.recent + fit.atom_energy
         self.recent_terms += fit.code.atom.size
-        updated = rule.update(fit, progress)
+        updated, progress.code = rule.update(fit, progress), fit.code
         if len(updated) == len(atoms):
             share = fit.atom_energy / np.where(self.weights > 0, self.weights, 1)
             moves = self._moves(fit, progress.rng) if escape else {}

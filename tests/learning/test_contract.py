@@ -97,6 +97,13 @@ def test_units_change_coefficients_and_not_atoms(make, scale):
     np.testing.assert_allclose(scaled.transform(scale * SIGNALS) / scale, expected, atol=1)
 
 
+@pytest.mark.parametrize("scale", [1e-30, 1e-9, 2, 1e25])
+def test_float32_signals_are_coded_alike_in_any_units(make, scale):
+    learner = make().fit(SIGNALS)
+    scaled = learner.transform(np.float32(scale * SIGNALS)) / scale
+    np.testing.assert_allclose(scaled, learner.transform(np.float32(SIGNALS)), atol=5)
+
+
 @pytest.mark.parametrize(
     "convert",
     [np.copy, np.int16, np.float32, np.asfortranarray, list, lambda X: np.broadcast_to(X, X.shape)],

@@ -6,7 +6,7 @@ import pytest
 from planted import best_matches, bursts, mixtures, unit
 
 import gdm
-from gdm.learning import escape
+from gdm.learning import escape, moves
 
 SIGNALS, ATOMS = mixtures(0, (12, 4, 16), 600, sparsity=1, snr_db=30)
 
@@ -80,6 +80,21 @@ def test_a_move_that_does_not_pay_is_undone_and_never_shown(monkeypatch):
     assert learner.n_iter_ == plain.n_iter_ + escape.TRIAL_PASSES
     assert learner.history_.max() == plain.history_.max()
     np.testing.assert_array_equal(learner.atoms_, plain.atoms_)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_challengers_win_as_if_every_total_were_added_anew(seed):
+    rng = np.random.default_rng(seed)
+    gains = np.float32(rng.normal(-1, 1, (30, 200)).clip(0))
+    losses, left, expected = np.sort(rng.uniform(0, 12, 25)), gains, []
+    for loss in losses:
+        totals = left.sum(axis=1) - left.max(axis=1) * (loss > 2)
+        if totals.max() <= loss:
+            break
+        expected.append(totals.argmax())
+        left = np.maximum(left - left[totals.argmax()], 0)
+    assert 3 < len(expected) < len(losses)
+    assert moves._winners(gains, losses, 2.0).tolist() == expected
 
 
 def test_escape_does_not_harm_the_fit_to_unseen_eeg(real_data):
