@@ -13,7 +13,7 @@ from gdm.errors import InputError
 from gdm.frames import coherence, pack, welch_bound
 from gdm.learning.mdla import MDLA
 from gdm.learning.sphere import inner
-from gdm.learning.state import Progress
+from gdm.learning.state import Fit, Progress
 
 MOST_SWEEPS = 400
 # Pairs are parted at least this much further than needed, so that float32 keeps the bound.
@@ -38,15 +38,24 @@ class IncoherentDL(MDLA):
     max_coherence: float = 0.5
 
     shifts: ClassVar[bool] = False
-    precision: ClassVar[type] = np.float64
+
+    def _update(self, fit: Fit, progress: Progress) -> np.ndarray:
+        # Momentum must follow the steps that were made, or it builds up against the bound.
+        rows, memory = fit.atoms.reshape(len(fit.atoms), -1), progress.memory
+        memory.update(step=rows - memory.get("rows", rows), rows=rows)
+        return super()._update(fit, progress)
 
     def _constrain(self, atoms: np.ndarray) -> np.ndarray:
-        rows, bound = atoms.reshape(len(atoms), -1).copy(), self.max_coherence
+        return self._published(atoms).astype(atoms.dtype)
+
+    def _published(self, atoms: np.ndarray) -> np.ndarray:
+        rows, bound = super()._published(atoms).reshape(len(atoms), -1), self.max_coherence
         room = bound - welch_bound(*rows.shape)
         for sweep in range(MOST_SWEEPS if room > LEAST_MARGIN else 0):
-            pairs = np.argwhere(np.triu(np.abs(rows @ rows.T) > bound - LEAST_MARGIN / 2, 1))
-            if not len(pairs):
+            close = np.flatnonzero(np.abs(rows @ rows.T) > bound - LEAST_MARGIN / 2)
+            if len(close) <= len(rows):  # Each atom is close to itself.
                 return rows.reshape(atoms.shape)
+            pairs = np.stack(np.divmod(close, len(rows)), axis=1)
             _part(rows, pairs, bound - min(LEAST_MARGIN * 4.0**sweep, room / 20 + LEAST_MARGIN))
         return _nearest_packing(rows, bound).reshape(atoms.shape)
 
@@ -87,7 +96,7 @@ def _part(rows: np.ndarray, pairs: np.ndarray, target: float) -> None:
     for pair in range(len(pairs)):
         u, w = rows[pairs[pair, 0]], rows[pairs[pair, 1]]
         correlation = inner(u, w)
-        if abs(correlation) <= target:
+        if abs(correlation) <= target or pairs[pair, 0] >= pairs[pair, 1]:
             continue
         sign = np.sign(correlation)
         for t in range(len(u)):

@@ -27,18 +27,24 @@ class MOD(Learner):
     def _update(self, fit: Fit, progress: Progress) -> np.ndarray:
         if isinstance(fit.coder, PlainCoder):
             statistics = fit.coder.statistics(fit.code, len(fit.atoms))
-            solved = optimal_directions(*statistics, fit.atoms.reshape(len(fit.atoms), -1))
+            solved = _optimal_directions(*statistics, fit.atoms.reshape(len(fit.atoms), -1))
         else:
             solved = _by_conjugate_gradients(fit)
         return unit_atoms(solved.reshape(fit.atoms.shape).astype(fit.atoms.dtype), fit.atoms)
 
 
-def optimal_directions(products: np.ndarray, sums: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _optimal_directions(products: np.ndarray, sums: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Solve products @ new = sums. What that leaves open, such as an idle atom, stays as `rows`."""
-    energy = products.diagonal().astype(np.float64)
-    damped = products + np.diag(DAMPING * energy + 1e-10 * energy.max() + 1e-300)
-    factor = linalg.cho_factor(damped, check_finite=False)
+    factor = linalg.cho_factor(damp(products).T, overwrite_a=True, check_finite=False)
     return rows + linalg.cho_solve(factor, sums - products @ rows, check_finite=False)
+
+
+def damp(products: np.ndarray) -> np.ndarray:
+    """Return CᵀC, or a stack of them, in float64 and safe to invert."""
+    damped = products.astype(np.float64)
+    energy = np.einsum("...kk->...k", damped)
+    energy += DAMPING * energy + 1e-10 * energy.max(axis=-1, keepdims=True) + 1e-30
+    return damped
 
 
 def _by_conjugate_gradients(fit: Fit) -> np.ndarray:

@@ -38,11 +38,11 @@ def _select(signals: np.ndarray, order: np.ndarray, n_atoms: int) -> np.ndarray:
     code = coder.encode(candidates, 1)[0]
     products, sums = coder.statistics(code, len(candidates))
     centres = unit_atoms(sums.reshape(candidates.shape), candidates)
-    return centres[_most_distinct(products.diagonal().copy(), coder.similarity(centres), n_atoms)]
+    return centres[most_distinct(products.diagonal().copy(), coder.similarity(centres), n_atoms)]
 
 
 @kernel
-def _most_distinct(energy: np.ndarray, similarity: np.ndarray, count: int) -> np.ndarray:
+def most_distinct(energy: np.ndarray, similarity: np.ndarray, count: int) -> np.ndarray:
     """Pick greedily by energy × (1 − s²)², where s is the similarity to the nearest pick."""
     chosen, worth = np.empty(count, np.int64), energy.copy()
     for j in range(count):

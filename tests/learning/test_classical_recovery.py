@@ -116,6 +116,12 @@ def test_coherence_stays_under_the_bound_in_every_pass(shape, bound):
     assert learner.history_[-2] < learner.history_[0]
 
 
+def test_learning_does_not_thrash_against_a_tight_bound():
+    learner = gdm.IncoherentDL(30, 2, max_coherence=0.3, max_iter=30, escape=False, random_state=0)
+    history = learner.fit(mixtures(0, (30, 2, 6), 600, 2)[0]).history_
+    assert history[-10:].max() < 0.9 * history[0]
+
+
 def test_a_bound_that_the_truth_meets_does_not_hinder_recovery():
     atoms = gdm.frames.paley_frame(13)[:, None]
     rng = np.random.default_rng(0)
@@ -143,6 +149,19 @@ def test_multicomponent_atoms_are_found_where_one_coefficient_cannot_fit():
         > 0.7
         > gdm.MDLA(20, 2, random_state=0).fit(signals).explained_
     )
+
+
+@pytest.mark.parametrize(("shape", "n_signals"), [((12, 64, 16), 300), ((50, 3, 32), 2000)])
+def test_multicomponent_atoms_are_found_in_every_channel_in_few_passes(shape, n_signals):
+    rng = np.random.default_rng(0)
+    atoms = rng.standard_normal(shape)
+    support = rng.random((n_signals, shape[0])).argsort(axis=1)[:, :2]
+    gains = rng.standard_normal((n_signals, 2, shape[1]))
+    signals = np.einsum("nsc,nsct->nct", gains, atoms[support])
+    signals += rng.normal(0, 0.1, signals.shape)
+    learner = gdm.MulticomponentDL(shape[0], 2, max_iter=25, random_state=0).fit(signals)
+    true, learned = (a / np.linalg.norm(a, axis=2, keepdims=True) for a in (atoms, learner.atoms_))
+    assert np.abs(np.einsum("act,bct->abc", true, learned)).min(axis=2).max(axis=1).min() > 0.99
 
 
 def test_multicomponent_gains_restore_atoms_whose_channels_move_together():
