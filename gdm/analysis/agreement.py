@@ -109,7 +109,7 @@ def _climb(
     """Move items in `labels`, and keep the tally and the clusters' `sizes`."""
     for empty in range(len(sizes)):
         if sizes[empty] == 0:
-            mover, best = np.intp(0), -np.inf
+            mover, best = len(labels) - 1, -np.inf
             for item in range(len(labels)):
                 _try_moves(tally, item, labels[item], scores)
                 if sizes[labels[item]] > 1 and scores[empty] > best:

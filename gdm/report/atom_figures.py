@@ -60,7 +60,7 @@ def plot_atoms(dataset: xr.Dataset, dictionary: str | int = 0) -> Figure:
     if isinstance(dictionary, str) and dictionary not in ids:
         raise InputError(f"There is no dictionary {dictionary!r}. Ids look like {ids[0]!r}.")
     row = ids.index(dictionary) if isinstance(dictionary, str) else dictionary
-    views = view_atoms(dataset.isel(dictionary=row))
+    views = view_atoms(dataset.isel(dictionary=[row]), 0)
     channels = dataset["channel"].values.tolist()
     scalp = find_scalp(channels)
     timed = bool(dataset.attrs.get("sfreq"))

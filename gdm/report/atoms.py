@@ -7,6 +7,7 @@ import xarray as xr
 
 MOST_ATOMS = 10
 MOST_CHANNELS = 32
+VIEWED = ("atoms", "usage", "latency", "unwhiten")
 
 _SPECTRUM_POINTS = 96
 
@@ -33,29 +34,37 @@ class AtomViews:
         return self.frequencies[self.spectra.argmax(axis=1)]
 
 
-def view_atoms(dictionary: xr.Dataset) -> AtomViews:
-    """Describe the dataset of one dictionary. Without a sampling rate, time counts in samples."""
-    atoms, usage = dictionary["atoms"].values.astype(float), dictionary["usage"].values
-    real = np.flatnonzero(np.isfinite(atoms).any(axis=(1, 2)))
-    numbers = real[np.argsort(-usage[real], kind="stable")][:MOST_ATOMS]
-    atoms = np.nan_to_num(atoms[numbers])
-    if "unwhiten" in dictionary:
-        atoms = dictionary["unwhiten"].values @ atoms
+def view_atoms(dataset: xr.Dataset, row: int) -> AtomViews:
+    """Describe one dictionary of a small dataset. Without a sampling rate, time is in samples."""
+    own = {name: dataset.variables[name].values[row] for name in VIEWED if name in dataset}
+    real = np.flatnonzero(np.isfinite(own["atoms"]).any(axis=(1, 2)))
+    numbers = real[np.argsort(-own["usage"][real], kind="stable")][:MOST_ATOMS]
+    atoms = own["atoms"][numbers].astype(float)
+    atoms[np.isnan(atoms)] = 0
+    if "unwhiten" in own:
+        atoms = own["unwhiten"] @ atoms
     atoms = _peak_at_one(atoms)
-    patterns = np.linalg.svd(atoms, full_matrices=False)[0][:, :, 0]
+    patterns = _leading_patterns(atoms)
     largest = np.take_along_axis(patterns, np.abs(patterns).argmax(axis=1)[:, None], axis=1)
     channels = np.sort(np.argsort(-np.square(atoms).sum(axis=(0, 2)))[:MOST_CHANNELS])
-    frequencies, spectra = _spectra(atoms, dictionary.attrs.get("sfreq") or 1.0)
+    frequencies, spectra = _spectra(atoms, dataset.attrs.get("sfreq") or 1.0)
     return AtomViews(
         numbers=numbers,
-        usage=usage[numbers],
-        latency=dictionary["latency"].values[numbers] if "latency" in dictionary else None,
+        usage=own["usage"][numbers],
+        latency=own["latency"][numbers] if "latency" in own else None,
         channels=channels,
         waveforms=atoms[:, channels],
-        maps=patterns / largest,
+        maps=patterns / np.where(largest, largest, 1),
         frequencies=frequencies,
         spectra=spectra,
     )
+
+
+def _leading_patterns(atoms: np.ndarray) -> np.ndarray:
+    """Return each atom's first left singular vector, at any scale, from its smaller Gram matrix."""
+    if atoms.shape[1] <= atoms.shape[2]:
+        return np.linalg.eigh(atoms @ atoms.mT).eigenvectors[:, :, -1]
+    return (atoms @ np.linalg.eigh(atoms.mT @ atoms).eigenvectors[:, :, -1:])[:, :, 0]
 
 
 def _spectra(atoms: np.ndarray, sfreq: float) -> tuple[np.ndarray, np.ndarray]:

@@ -9,11 +9,10 @@ from matplotlib import colormaps
 
 from gdm.analysis.cohort import Cohort
 from gdm.analysis.matrices import sample_of_groups
-from gdm.report.atoms import MOST_ATOMS, MOST_CHANNELS, view_atoms
+from gdm.report.atoms import MOST_ATOMS, MOST_CHANNELS, VIEWED, view_atoms
 from gdm.report.scalp import EXTENT, SIDE, Scalp, find_scalp
 
 _MOST_DICTIONARIES = 480
-_VARIABLES = ("atoms", "usage", "latency", "unwhiten")
 
 
 def gallery_data(dataset: xr.Dataset, budget: int) -> dict[str, Any]:
@@ -22,13 +21,12 @@ def gallery_data(dataset: xr.Dataset, budget: int) -> dict[str, Any]:
     values = min(sizes["channel"], MOST_CHANNELS) * sizes["time"] + sizes["channel"] + 400
     fitting = budget * 3 // (4 * min(sizes["atom"], MOST_ATOMS) * values)
     rows = sample_of_groups(Cohort.of(dataset).recording, max(1, min(fitting, _MOST_DICTIONARIES)))
-    shown = dataset[[name for name in _VARIABLES if name in dataset]].isel(dictionary=rows).load()
+    shown = dataset[[name for name in VIEWED if name in dataset]].isel(dictionary=rows).load()
     channels = [str(name) for name in dataset["channel"].values]
     recordings: dict[tuple[str, str], list] = {}
     for row in range(len(rows)):
-        one = shown.isel(dictionary=row)
-        key = one["subject"].item(), one["session"].item()
-        recordings.setdefault(key, []).append(_dictionary(one))
+        key = _value(shown, "subject", row), _value(shown, "session", row)
+        recordings.setdefault(key, []).append(_dictionary(shown, row))
     latency = shown["latency"].values if "latency" in shown else np.empty(0)
     latency = latency[np.isfinite(latency)]
     scalp = find_scalp(channels)
@@ -45,24 +43,29 @@ def gallery_data(dataset: xr.Dataset, budget: int) -> dict[str, Any]:
     }
 
 
-def _dictionary(dictionary: xr.Dataset) -> dict[str, Any]:
-    views = view_atoms(dictionary)
+def _value(dataset: xr.Dataset, name: str, row: int) -> Any:
+    return dataset.variables[name].values.item(row)
+
+
+def _dictionary(dataset: xr.Dataset, row: int) -> dict[str, Any]:
+    views = view_atoms(dataset, row)
+    latency = [None] * len(views.numbers) if views.latency is None else map(_rounded, views.latency)
+    columns = {
+        "number": views.numbers.tolist(),
+        "usage": map(_rounded, views.usage),
+        "peakHz": _rounded(views.peaks),
+        "latency": latency,
+        "waveform": map(_packed, views.waveforms),
+        "spectrum": map(_packed, views.spectra),
+        "map": map(_packed, views.maps),
+    }
     return {
-        **{name: dictionary[name].item() for name in ("label", "n_trials", "n_dropped")},
-        "explained": _rounded(dictionary["explained"].item()),
+        **{name: _value(dataset, name, row) for name in ("label", "n_trials", "n_dropped")},
+        "explained": _rounded(_value(dataset, "explained", row)),
         "channels": views.channels.tolist(),
         "topHz": _rounded(views.frequencies[-1]),
         "atoms": [
-            {
-                "number": int(number),
-                "usage": _rounded(views.usage[index]),
-                "peakHz": _rounded(views.peaks[index]),
-                "latency": None if views.latency is None else _rounded(views.latency[index]),
-                "waveform": _packed(views.waveforms[index]),
-                "spectrum": _packed(views.spectra[index]),
-                "map": _packed(views.maps[index]),
-            }
-            for index, number in enumerate(views.numbers)
+            dict(zip(columns, atom, strict=True)) for atom in zip(*columns.values(), strict=True)
         ],
     }
 
@@ -89,4 +92,4 @@ def _rounded(values: Any) -> Any:
 
 def _packed(values: np.ndarray) -> str:
     """Encode values from −1 to 1."""
-    return base64.b64encode(np.round(127 * values).astype(np.int8).tobytes()).decode()
+    return base64.b64encode(np.rint(127 * values).astype(np.int8).tobytes()).decode()

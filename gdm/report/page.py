@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import jinja2
@@ -55,6 +56,7 @@ def render(variants: Sequence[Variant], run: Run) -> str:
     return template.render(run=run, notes=list(notes), **content)
 
 
+@cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gdm.report"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.interpolate import RBFInterpolator
@@ -58,6 +59,7 @@ def find_scalp(channels: Sequence[str]) -> Scalp | None:
     )
 
 
+@cache
 def _standard_positions() -> dict[str, np.ndarray]:
     """Project the 10-05 system from above, so that Fpz, T7 and Oz lie just inside the outline."""
     from mne.channels import get_builtin_montages, make_standard_montage

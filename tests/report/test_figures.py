@@ -65,7 +65,7 @@ def test_an_atoms_views_undo_whitening_and_skip_padding(study):
     one.atoms[2] = np.linalg.solve(mixing, np.outer(pattern, wave))
     one.atoms[4] = np.nan
     one.usage[:] = [0.1, 0.2, 0.7, 0, np.nan]
-    views = view_atoms(one)
+    views = view_atoms(one.expand_dims("dictionary"), 0)
     assert views.numbers.tolist() == [2, 1, 0, 3]
     np.testing.assert_allclose(views.maps[0], pattern, atol=1e-4)
     assert views.peaks[0] == pytest.approx(13, abs=0.3)
