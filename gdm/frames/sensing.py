@@ -5,7 +5,6 @@ The atoms here are the columns of a sensing matrix: for measurements a = M @ y, 
 
 import itertools
 import math
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -13,11 +12,10 @@ import numpy as np
 from scipy import linalg, optimize
 
 from gdm.arrays import as_signals
-from gdm.coding.code import Code
 from gdm.coding.encode import check_count
-from gdm.coding.lasso import solve_lasso
 from gdm.errors import InputError
 from gdm.frames.correlation import as_rows, coherence
+from gdm.frames.homotopy import follow_paths
 
 MAX_GRAM_ENTRIES = 200_000_000
 _BATCH_ENTRIES = 2**18
@@ -43,8 +41,10 @@ def restricted_isometry_constant(atoms: Any, sparsity: int) -> float:
         return gershgorin_bound(rows, 1)
     excess = rows @ rows.T - np.eye(len(rows))
     members = itertools.chain.from_iterable(itertools.combinations(range(len(rows)), sparsity))
-    batch, delta = sparsity * max(_BATCH_ENTRIES // sparsity**2, 1), 0.0
-    while (sets := np.fromiter(itertools.islice(members, batch), np.intp)).size:
+    # Batches start small, so that there is soon a record to beat.
+    batch, delta = 1 + 512 // sparsity**2, 0.0
+    while (sets := np.fromiter(itertools.islice(members, batch * sparsity), np.intp)).size:
+        batch = min(4 * batch, _BATCH_ENTRIES // sparsity**2 + 1)
         sets = sets.reshape(-1, sparsity)
         grams = excess[sets[:, :, None], sets[:, None]]
         # Only sets whose cheap bounds, Frobenius's and Gershgorin's, beat the record can hold one.
@@ -61,7 +61,8 @@ def gershgorin_bound(atoms: Any, sparsity: int) -> float:
     """
     rows = _rows_for(atoms, sparsity)
     energy = np.vecdot(rows, rows)
-    overlap = coherence(rows[energy > 0]) * energy.max() if energy.any() and sparsity > 1 else 0
+    used = rows if energy.all() else rows[energy > 0]
+    overlap = coherence(used) * energy.max() if len(used) and sparsity > 1 else 0
     return float(np.abs(energy - 1).max() + (sparsity - 1) * overlap)
 
 
@@ -86,10 +87,15 @@ def l1_recover(atoms: Any, measurements: Any, noise: float = 0.0) -> np.ndarray:
     signals = as_rows(as_signals([measurements] if single else measurements))
     if signals.shape[1] != rows.shape[1]:
         raise InputError(f"Atoms have {rows.shape[1]} values, measurements {signals.shape[1]}.")
-    unit = np.linalg.norm(rows, axis=1).max() or 1.0
-    problem = _Recovery(rows / unit)
-    solutions = np.array([problem.solve(y, noise, i) for i, y in enumerate(signals)]) / unit
-    return solutions[0] if single else solutions
+    # The solvers' tolerances are for signals of unit norm, and atoms of at most that.
+    unit = math.sqrt(np.vecdot(rows, rows).max()) or 1.0
+    rows, norms = rows / unit, np.sqrt(np.vecdot(signals, signals))
+    codes, loud = np.zeros((len(signals), len(rows))), np.flatnonzero(norms > noise)
+    codes[loud], proved = follow_paths(rows, signals[loud] / norms[loud, None], noise / norms[loud])
+    for index in loud[~proved]:
+        codes[index] = _by_linear_program(rows, signals[index], noise, index)
+    codes *= (norms / unit)[:, None]
+    return codes[0] if single else codes
 
 
 def _rows_for(atoms: Any, sparsity: int) -> np.ndarray:
@@ -100,58 +106,25 @@ def _rows_for(atoms: Any, sparsity: int) -> np.ndarray:
     return rows
 
 
-class _Recovery:
-    """Eq. 9 for one set of atoms. Signals are scaled to unit norm for the solvers' sake."""
-
-    def __init__(self, rows: np.ndarray) -> None:
-        self.rows = rows
-        self.span = linalg.orth(rows.T)
-
-    @cached_property
-    def gram(self) -> np.ndarray:
-        return self.rows @ self.rows.T
-
-    def solve(self, signal: np.ndarray, noise: float, index: int) -> np.ndarray:
-        norm = np.linalg.norm(signal)
-        if norm <= noise:
-            return np.zeros(len(self.rows))
-        inside = self.span @ (signal @ self.span)
-        gap = np.linalg.norm(signal - inside)
-        if gap > noise + _TOLERANCE * norm:
-            raise InputError(
-                f"Signal {index} is {gap:.3g} from the span of the atoms, but noise is {noise:.3g}."
-            )
-        slack = np.sqrt(max(noise**2 - gap**2, 0)) / norm
-        found = self._denoised(inside / norm, slack) if slack > _TOLERANCE else None
-        return norm * (self._exact(inside / norm) if found is None else found)
-
-    def _exact(self, signal: np.ndarray) -> np.ndarray:
-        columns = (self.rows @ self.span).T
-        result = optimize.linprog(
-            np.ones(2 * len(self.rows)),
-            A_eq=np.hstack([columns, -columns]),
-            b_eq=signal @ self.span,
-            options={"presolve": False},
+def _by_linear_program(
+    rows: np.ndarray, signal: np.ndarray, noise: float, index: int
+) -> np.ndarray:
+    """Fit all that the atoms can of a signal, at unit norm, or say why that will not do."""
+    span, norm = linalg.orth(rows.T), np.linalg.norm(signal)
+    gap = np.linalg.norm(signal - span @ (signal @ span))
+    if gap > noise + _TOLERANCE * norm:
+        raise InputError(
+            f"Signal {index} is {gap:.3g} from the span of the atoms, but noise is {noise:.3g}."
         )
-        if not result.success:
-            raise InputError(f"The atoms are too ill-conditioned for l1 recovery: {result.message}")
-        return np.subtract(*result.x.reshape(2, -1))
-
-    def _denoised(self, signal: np.ndarray, slack: float) -> np.ndarray | None:
-        """Find the lasso penalty whose residual is `slack`, unless it is too small to resolve."""
-        correlations, width = (
-            (self.rows @ signal)[None],
-            min(self.span.shape[1] + 1, len(self.rows)),
-        )
-        code = Code.empty(np.array([len(signal)]), width, self.rows.dtype)
-
-        def excess(penalty: float) -> float:
-            solve_lasso(correlations, self.gram, penalty, code.atom, code.coefficient)
-            return np.linalg.norm(signal - code.coefficient[0] @ self.rows[code.atom[0]]) - slack
-
-        penalty = np.abs(correlations).max()
-        while excess(penalty / 4) > 0:
-            if (penalty := penalty / 4) < _TOLERANCE**1.5:
-                return None
-        excess(optimize.brentq(excess, penalty / 4, 1.01 * penalty, xtol=1e-10 * penalty))
-        return code.by_atom(code.coefficient, len(self.rows))[0]
+    if gap < noise - _TOLERANCE * norm:
+        raise InputError(f"The atoms are too ill-conditioned for l1 recovery of signal {index}.")
+    columns = (rows @ span).T
+    result = optimize.linprog(
+        np.ones(2 * len(rows)),
+        A_eq=np.hstack([columns, -columns]),
+        b_eq=signal @ span / norm,
+        options={"presolve": False},
+    )
+    if not result.success:
+        raise InputError(f"The atoms are too ill-conditioned for l1 recovery: {result.message}")
+    return np.subtract(*result.x.reshape(2, -1))

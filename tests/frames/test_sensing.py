@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import optimize
 
 import gdm
 from gdm import frames
+from gdm.frames import homotopy
 
 
 def sensing_problem(seed=0):
@@ -50,6 +52,19 @@ def test_basis_pursuit_is_exact_in_any_units(atom_unit, unit):
     np.testing.assert_allclose(found * atom_unit / unit, sparse, atol=1e-9)
 
 
+@given(st.integers(0, 999), st.integers(1, 12), st.integers(1, 24), st.integers(0, 3))
+def test_basis_pursuit_is_the_linear_programs_even_with_ties_and_copies(seed, dim, count, kind):
+    rng = np.random.default_rng(seed)
+    atoms = rng.standard_normal((count, dim))
+    scaled = atoms * np.logspace(0, -3, dim)
+    atoms = [atoms, np.sign(atoms), np.vstack([atoms, -atoms, 0 * atoms]), scaled][kind]
+    signal = rng.integers(-1, 2, len(atoms)) @ atoms
+    best = optimize.linprog(np.ones(2 * len(atoms)), A_eq=np.vstack([atoms, -atoms]).T, b_eq=signal)
+    found = frames.l1_recover(atoms, signal)
+    np.testing.assert_allclose(found @ atoms, signal, atol=1e-6)
+    assert np.abs(found).sum() == pytest.approx(best.fun, rel=1e-4, abs=1e-9)
+
+
 @pytest.mark.parametrize("noise", [1e-5, 0.01, 0.5])
 @pytest.mark.parametrize("dense", [False, True])
 def test_denoising_closes_the_duality_gap(noise, dense):
@@ -78,3 +93,15 @@ def test_multichannel_measurements_are_flattened():
     atoms, sparse, _ = sensing_problem()
     found = frames.l1_recover(atoms.reshape(80, 5, 6), (sparse @ atoms).reshape(5, 6))
     np.testing.assert_allclose(found, sparse, atol=1e-9)
+
+
+def test_a_path_that_goes_astray_is_never_returned(monkeypatch):
+    atoms, sparse, _ = sensing_problem()
+
+    def least_squares(rows, residual, noise, code):
+        code[:] = np.linalg.lstsq(rows.T, residual)[0]
+
+    monkeypatch.setattr(homotopy, "_follow", least_squares)
+    np.testing.assert_allclose(frames.l1_recover(atoms, sparse @ atoms), sparse, atol=1e-9)
+    with pytest.raises(gdm.InputError, match="ill-conditioned"):
+        frames.l1_recover(atoms, sparse @ atoms, noise=0.1)
