@@ -1,27 +1,42 @@
 """Slices, nearest neighbours and group means of stored distances, read a band at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from gdm.analysis.ranking import smallest
 from gdm.errors import InputError
 from gdm.messages import listing
 from gdm.storage.schema import CHUNK_SIDE
 
 Selection = Mapping[str, Any]
 
+# Each read costs some milliseconds, whatever its size.
+_BAND_VALUES = 2**20
+
 
 class Band(NamedTuple):
-    """The distances from a few dictionaries to all the selected others."""
+    """The distances from a few dictionaries to all the selected others, placed by position."""
 
-    ground: str
-    metric: str
+    ground: int
+    metric: int
     rows: np.ndarray
     columns: np.ndarray
     values: np.ndarray
+
+
+class Pairs(NamedTuple):
+    """Some of a band's distances, each with its positions and its rank among neighbours, if any."""
+
+    ground: np.ndarray
+    metric: np.ndarray
+    row: np.ndarray
+    neighbour: np.ndarray
+    column: np.ndarray
+    distance: np.ndarray
 
 
 def list_distances(
@@ -33,14 +48,14 @@ def list_distances(
     list: `list_distances(results, subject="01", ground=["chordal", "spatial"])`. `other` picks the
     dictionaries on the other side of each pair; by default, all.
     """
-    return pd.concat(pair_tables(results, None, other, select), ignore_index=True)
+    return _table(results, _pairs(results, None, other, select), ranked=False)
 
 
 def nearest(
     results: xr.Dataset, count: int = 10, other: Selection | None = None, **select: Any
 ) -> pd.DataFrame:
     """Return each selected dictionary's `count` nearest others. Select as in `list_distances`."""
-    return pd.concat(pair_tables(results, count, other, select), ignore_index=True)
+    return _table(results, _pairs(results, count, other, select), ranked=True)
 
 
 def group_means(
@@ -51,24 +66,31 @@ def group_means(
     A dictionary's distance to itself is left out. The selection is as in `list_distances`.
     """
     codes, groups = pd.factorize(_coordinate(results, by), sort=True)
-    totals: dict[tuple[str, str], np.ndarray] = {}
+    totals: dict[tuple[int, int], np.ndarray] = {}
     for band in _bands(results, other, select):
-        sums, pairs = totals.setdefault(band[:2], np.zeros((2, len(groups), len(groups))))
-        for row, values in zip(band.rows, band.values, strict=True):
-            distinct = band.columns != row
-            sums[codes[row]] += np.bincount(codes[band.columns], values * distinct, len(groups))
-            pairs[codes[row]] += np.bincount(codes[band.columns], distinct, len(groups))
+        if band[:2] not in totals:
+            totals[band[:2]] = np.zeros((2, len(groups), len(groups)))
+        sums, pairs = totals[band[:2]]
+        own, others = codes[band.rows], codes[band.columns]
+        selves = band.rows[:, None] == band.columns
+        values = np.where(selves, 0, band.values)
+        counts = np.bincount(others, minlength=len(groups))
+        for group, size in zip(*np.unique(own, return_counts=True), strict=True):
+            by_column = values[own == group].sum(axis=0, dtype=float)
+            sums[group] += np.bincount(others, by_column, len(groups))
+            pairs[group] += size * counts
+        np.subtract.at(pairs, (own, own), selves.any(axis=1))
     tables = []
     for (ground, metric), (sums, pairs) in totals.items():
         own, others = cells = np.nonzero(pairs)
         columns = {
-            "ground": ground,
-            "metric": metric,
-            by: groups[own],
-            f"other_{by}": groups[others],
+            "ground": _labels(results, "ground").take(np.full(len(own), ground)),
+            "metric": _labels(results, "metric").take(np.full(len(own), metric)),
+            by: pd.Index(groups).take(own),
+            f"other_{by}": pd.Index(groups).take(others),
         }
         means = {"pairs": pairs[cells].astype(int), "distance": sums[cells] / pairs[cells]}
-        tables.append(pd.DataFrame(columns | means))
+        tables.append(pd.DataFrame(columns | means, copy=False))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -76,21 +98,39 @@ def pair_tables(
     results: xr.Dataset, count: int | None, other: Selection | None, select: Selection
 ) -> Iterator[pd.DataFrame]:
     """Yield `list_distances`, or with a count `nearest`, in pieces of bounded size."""
+    for pairs in _pairs(results, count, other, select):
+        yield _table(results, [pairs], ranked=count is not None)
+
+
+def _pairs(
+    results: xr.Dataset, count: int | None, other: Selection | None, select: Selection
+) -> Iterator[Pairs]:
     if count is not None and count < 1:
         raise InputError(f"The count of neighbours must be at least 1, not {count}.")
-    names = [name for name in ("subject", "session", "label") if name in results.coords]
-    ids, labels = results["dictionary"].values, {name: results[name].values for name in names}
     for band in _bands(results, other, select):
-        i, j, ranks = _all_pairs(band) if count is None else _nearest_pairs(band, count)
-        rows, columns = band.rows[i], band.columns[j]
-        yield pd.DataFrame(
-            {"ground": band.ground, "metric": band.metric, "dictionary": ids[rows]}
-            | {name: values[rows] for name, values in labels.items()}
-            | ranks
-            | {"other": ids[columns]}
-            | {f"other_{name}": values[columns] for name, values in labels.items()}
-            | {"distance": band.values[i, j]}
-        )
+        pairs = _all_pairs(band) if count is None else _nearest_pairs(band, count)
+        yield Pairs(*(np.full(len(pairs[0]), place, np.int16) for place in band[:2]), *pairs)
+
+
+def _table(results: xr.Dataset, parts: Iterable[Pairs], ranked: bool) -> pd.DataFrame:
+    pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+    names = [name for name in ("subject", "session", "label") if name in results.coords]
+    ids, labels = _labels(results, "dictionary"), {name: _labels(results, name) for name in names}
+    return pd.DataFrame(
+        {name: _labels(results, name)[getattr(pairs, name)] for name in ("ground", "metric")}
+        | {"dictionary": ids[pairs.row]}
+        | {name: values[pairs.row] for name, values in labels.items()}
+        | ({"neighbour": pairs.neighbour} if ranked else {})
+        | {"other": ids[pairs.column]}
+        | {f"other_{name}": values[pairs.column] for name, values in labels.items()}
+        | {"distance": pairs.distance},
+        copy=False,
+    )
+
+
+def _labels(results: xr.Dataset, name: str) -> Any:
+    """Return a coordinate as pandas holds it, or it would inspect every cell of a table."""
+    return pd.Series(results.variables[name].values).array
 
 
 def positions(results: xr.Dataset, select: Selection, dim: str = "dictionary") -> np.ndarray:
@@ -141,13 +181,15 @@ def _bands(results: xr.Dataset, other: Selection | None, select: Selection) -> I
         for dim in ("ground", "metric")
     )
     rows, columns = positions(results, select), positions(results, other or {})
-    bands = np.split(rows, 1 + np.flatnonzero(np.diff(rows // CHUNK_SIDE)))
+    height = CHUNK_SIDE * (1 + _BAND_VALUES // (CHUNK_SIDE * results.sizes["other"]))
+    bands = np.split(rows, 1 + np.flatnonzero(np.diff(rows // height)))
     for ground in grounds:
         for metric in metrics:
             matrix = results["distance"].variable[ground, metric]
-            names = results["ground"].values[ground], results["metric"].values[metric]
             for band in bands:
-                yield Band(*names, band, columns, matrix[_index(band), _index(columns)].values)
+                yield Band(
+                    ground, metric, band, columns, matrix[_index(band), _index(columns)].values
+                )
 
 
 def _index(chosen: np.ndarray) -> np.ndarray | slice:
@@ -156,14 +198,15 @@ def _index(chosen: np.ndarray) -> np.ndarray | slice:
     return slice(chosen[0], chosen[-1] + 1) if whole else chosen
 
 
-def _all_pairs(band: Band) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-    i, j = np.indices(band.values.shape).reshape(2, -1)
-    return i, j, {}
+def _all_pairs(band: Band) -> tuple[np.ndarray, ...]:
+    rows, columns = band.rows.repeat(len(band.columns)), np.tile(band.columns, len(band.rows))
+    return rows, np.empty(0, int), columns, band.values.ravel()
 
 
-def _nearest_pairs(band: Band, count: int) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-    # NaN sorts last, which puts each dictionary itself behind all its neighbours.
-    values = np.where(band.rows[:, None] == band.columns, np.nan, band.values)
-    order = np.argsort(values, axis=1, kind="stable")[:, :count]
-    i, rank = np.nonzero(~np.isnan(np.take_along_axis(values, order, axis=1)))
-    return i, order[i, rank], {"neighbour": rank + 1}
+def _nearest_pairs(band: Band, count: int) -> tuple[np.ndarray, ...]:
+    order = smallest(np.fmin(band.values, np.inf), count + 1)  # One may be the dictionary itself.
+    values = np.take_along_axis(band.values, order, axis=1)
+    real = (band.columns[order] != band.rows[:, None]) & ~np.isnan(values)
+    ranks = real.cumsum(axis=1)
+    kept = np.nonzero(real & (ranks <= count))
+    return band.rows[kept[0]], ranks[kept], band.columns[order[kept]], values[kept]
