@@ -91,7 +91,7 @@ def _most_central(similarity: np.ndarray, exemplars: np.ndarray) -> np.ndarray:
     return np.sort(np.where(inside, inside @ similarity, -np.inf).argmax(axis=1))
 
 
-@kernel(fastmath={"reassoc", "nsz"})
+@kernel(fastmath={"reassoc", "nsz"}, _nrt=False)
 def _pass_messages(
     similarity: np.ndarray,
     messages: np.ndarray,

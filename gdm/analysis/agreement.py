@@ -102,7 +102,7 @@ def _root(entropy: np.ndarray) -> np.ndarray:
 Tally = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-@kernel
+@kernel(_nrt=False)
 def _climb(
     tally: Tally, labels: np.ndarray, sizes: np.ndarray, scores: np.ndarray, targets: np.ndarray
 ) -> None:
@@ -135,7 +135,7 @@ def _climb(
             moved |= _move(tally, item, targets[item], labels, sizes)
 
 
-@kernel(no_cpython_wrapper=True)
+@kernel(_nrt=False, no_cpython_wrapper=True)
 def _try_moves(tally: Tally, item: int, home: int, scores: np.ndarray) -> None:
     """Write the score that the partition would have with the item in each cluster."""
     edges, steps, terms, in_edge, in_labeling = tally
@@ -153,7 +153,7 @@ def _try_moves(tally: Tally, item: int, home: int, scores: np.ndarray) -> None:
         scores[cluster] = score
 
 
-@kernel(no_cpython_wrapper=True)
+@kernel(_nrt=False, no_cpython_wrapper=True)
 def _move(tally: Tally, item: int, target: int, labels: np.ndarray, sizes: np.ndarray) -> bool:
     """Move an item, unless it is there already or the last of its cluster. Tell if it moved."""
     edges, steps, terms, in_edge, in_labeling = tally
@@ -176,7 +176,7 @@ def _move(tally: Tally, item: int, target: int, labels: np.ndarray, sizes: np.nd
     return True
 
 
-@kernel(no_cpython_wrapper=True)
+@kernel(_nrt=False, no_cpython_wrapper=True)
 def _change(steps: np.ndarray, counts: np.ndarray, row: int, home: int, target: int) -> float:
     """Return what a row's Σ x log x gains when one count goes from `home` to `target`."""
     return steps[np.uintp(counts[row, target])] - steps[np.uintp(counts[row, home] - 1)]

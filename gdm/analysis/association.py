@@ -60,7 +60,7 @@ def _concentration(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return sums[:2]
 
 
-@kernel
+@kernel(_nrt=False)
 def _count_equal(
     codes: np.ndarray, rows: np.ndarray, ends: np.ndarray, seen: np.ndarray, sums: np.ndarray
 ) -> None:
@@ -105,7 +105,7 @@ def score_association(
     return permutation_test(explained, cluster, np.zeros_like(cluster), permutations, seed)
 
 
-@kernel
+@kernel(_nrt=False)
 def _add_by_code(codes: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(codes)):
         value = values[row]

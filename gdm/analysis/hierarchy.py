@@ -52,7 +52,7 @@ def hausdorff_linkage(distances: Any) -> np.ndarray:
     return tree
 
 
-@kernel
+@kernel(_nrt=False)
 def _merge_all(
     reach: np.ndarray,
     directed: np.ndarray,
@@ -92,7 +92,7 @@ def _merge_all(
                     bound[kept], partner[kept] = distance, slot
 
 
-@kernel(no_cpython_wrapper=True)
+@kernel(_nrt=False, no_cpython_wrapper=True)
 def _closest(
     directed: np.ndarray,
     partner: np.ndarray,

@@ -44,7 +44,7 @@ def as_distances(distances: Any) -> np.ndarray:
     return matrix
 
 
-@kernel
+@kernel(_nrt=False)
 def _is_faulty(matrix: np.ndarray, tolerance: float, mirror: np.ndarray) -> bool:
     """Look for a negative value, an asymmetry or a diagonal, in tiles that stay in the cache."""
     count, faulty = len(matrix), False

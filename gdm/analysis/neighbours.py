@@ -80,7 +80,7 @@ def _nearest(
     return nearest, gaps
 
 
-@kernel
+@kernel(_nrt=False)
 def _search(
     matrix: np.ndarray, pool: np.ndarray, apart: np.ndarray, nearest: np.ndarray, gaps: np.ndarray
 ) -> None:

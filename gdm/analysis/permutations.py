@@ -78,7 +78,7 @@ def permutation_test(
     return PermutationTest(np.concatenate(values))
 
 
-@kernel
+@kernel(_nrt=False)
 def _shuffle(
     codes: np.ndarray, rows: np.ndarray, starts: np.ndarray, draws: np.ndarray, out: np.ndarray
 ) -> None:

@@ -102,7 +102,7 @@ def _ward_squares(squares: np.ndarray) -> np.ndarray:
     return heights
 
 
-@kernel
+@kernel(_nrt=False)
 def _merge_by_chains(squares: np.ndarray, sizes: np.ndarray, heights: np.ndarray) -> None:
     """Follow nearest neighbours until two are each other's, and merge those."""
     for index in range(len(squares)):

@@ -74,17 +74,18 @@ def _cell_products(
     """Return the cells' mean inner products, less the nuisance, and the rows' whole variance."""
     rows, group = np.flatnonzero(design.tested), number(design.nuisance[design.tested])
     cell_sizes, group_sizes = np.bincount(cell), np.bincount(group)
-    products = np.zeros((len(cell_sizes), len(cell_sizes)))
-    by_group, own = np.zeros((len(group_sizes), len(cell_sizes))), np.empty(len(rows))
+    products, by_group = (np.zeros((len(n), len(cell_sizes))) for n in (cell_sizes, group_sizes))
+    scratch = by_group, np.zeros(len(cell_sizes)), np.zeros(len(group_sizes))
+    own = np.empty(len(rows))
     indices = (codes.view(np.uintp) for codes in (rows, cell, group))
-    total = _pool(matrix, *indices, 1 / cell_sizes, 1 / group_sizes, products, by_group, own)
+    total = _pool(matrix, *indices, 1 / cell_sizes, 1 / group_sizes, products, own, scratch)
     # The length of a centroid would shrink with the cell's size, which ragged cohorts vary.
     lengths = own - (np.bincount(group, own) / group_sizes)[group] / 2
     np.fill_diagonal(products, np.bincount(cell, lengths) / cell_sizes)
     return products, total / (2 * len(rows) ** 2) or np.inf
 
 
-@kernel
+@kernel(_nrt=False)
 def _pool(
     matrix: np.ndarray,
     rows: np.ndarray,
@@ -93,14 +94,14 @@ def _pool(
     cell_share: np.ndarray,
     group_share: np.ndarray,
     products: np.ndarray,
-    by_group: np.ndarray,
     own: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> float:
     """Centre −½ d² on the groups and average it over cells, a row at a time, into `products`.
 
-    `own` gets each row's mean d² within its group, and `by_group` is scratch. Returns Σ d².
+    `own` gets each row's mean d² within its group. `scratch` starts at 0. Returns Σ d².
     """
-    to_cell, to_group, total = np.zeros(len(cell_share)), np.zeros(len(group_share)), 0.0
+    (by_group, to_cell, to_group), total = scratch, 0.0
     for i in range(len(rows)):
         distances = matrix[rows[i]]
         for g in range(len(to_group)):
@@ -152,7 +153,7 @@ def _between_by_pairs(products: np.ndarray, sizes: np.ndarray, levels: np.ndarra
     return between
 
 
-@kernel
+@kernel(_nrt=False)
 def _sum_pairs(
     products: np.ndarray,
     levels: np.ndarray,

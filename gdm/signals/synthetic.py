@@ -69,12 +69,15 @@ def generate(settings: Synthetic, seed: int | None) -> tuple[np.ndarray, np.ndar
     signals = np.zeros((count, channels, settings.signal_length))
     windows = np.lib.stride_tricks.sliding_window_view(signals, settings.n_times, 2, writeable=True)
     for atom, coefficient in zip(supports.T, coefficients.T, strict=True):
-        terms = coefficient[:, None, None] * atoms[atom]
+        terms = atoms[atom]
+        terms *= coefficient[:, None, None]
         if settings.rotated:
             terms = random_rotations(count, channels, for_rotations, settings.reflections) @ terms
-        windows[np.arange(count), :, for_shifts.integers(settings.max_shift + 1, size=count)] += (
-            terms
-        )
+        if settings.max_shift:
+            shifts = for_shifts.integers(settings.max_shift + 1, size=count)
+            windows[np.arange(count), :, shifts] += terms
+        else:
+            signals += terms
     if np.isfinite(settings.snr_db):
         signals += _noise(signals, settings.snr_db, for_noise)
     if settings.noise_level:
@@ -113,5 +116,6 @@ def _distinct_atoms(settings: Synthetic, rng: np.random.Generator) -> np.ndarray
 
 def _noise(signals: np.ndarray, snr_db: float, rng: np.random.Generator) -> np.ndarray:
     noise = rng.standard_normal(signals.shape)
-    ratio = np.linalg.norm(signals, axis=(1, 2)) / np.linalg.norm(noise, axis=(1, 2))
-    return noise * (ratio * 10 ** (-snr_db / 20))[:, None, None]
+    energy, own = (np.einsum("ict,ict->i", values, values) for values in (signals, noise))
+    noise *= (np.sqrt(energy / own) * 10 ** (-snr_db / 20))[:, None, None]
+    return noise
