@@ -1,4 +1,4 @@
-"""Analysis and report, whole and in parts.
+"""A whole analysis and its report.
 
 Usage: python benchmarks/analysis_speed.py [SUBJECTS SESSIONS CLASSES]
 
@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from timing import duration, seconds, show
+from timing import duration
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 
@@ -23,6 +23,9 @@ from cohorts import cohort_dataset, table
 
 
 def write_cohort(folder: str, shape: tuple[int, ...]) -> None:
+    from gdm.analysis import analyse
+
+    analyse(cohort_dataset())  # Compiles the kernels.
     dataset = cohort_dataset(table(*shape))
     chunks = {"distance": {"chunks": (1, 1, 1024, 1024), "compressors": None}}
     dataset.to_zarr(folder, encoding=chunks, zarr_format=2)
@@ -61,38 +64,10 @@ def analyse_store(folder: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def parts(count: int, groups: int) -> None:
-    from scipy.cluster.hierarchy import linkage
-    from scipy.spatial.distance import cdist, squareform
-    from skbio.stats import distance as skbio
-
-    from gdm.analysis import hausdorff_linkage, permanova
-
-    points = np.random.default_rng(0).normal(size=(count, 12))
-    matrix, labels = cdist(points, points), np.arange(count) % groups
-    repeats = 5 if count < 1000 else 1
-    ours = permanova(matrix, labels)
-    theirs = skbio.permanova(skbio.DistanceMatrix(matrix), labels, permutations=0)
-    np.testing.assert_allclose(ours.f, theirs["test statistic"])
-    show(
-        f"PERMANOVA, {count:,} rows, {groups} groups, 999 permutations",
-        seconds(lambda: permanova(matrix, labels), repeats, warm_up=False),
-        "scikit-bio",
-        seconds(lambda: skbio.permanova(skbio.DistanceMatrix(matrix), labels), repeats, False),
-    )
-    show(
-        f"Hausdorff linkage, {count:,} rows",
-        seconds(lambda: hausdorff_linkage(matrix), repeats, warm_up=False),
-        "SciPy's complete linkage, a simpler job",
-        seconds(lambda: linkage(squareform(matrix), "complete"), repeats, warm_up=False),
-    )
-
-
 if __name__ == "__main__":
     if len(sys.argv) > 1:
         whole_study(*map(int, sys.argv[1:]))
     else:
         whole_study(9, 2, 4)
         whole_study(90, 2, 4)
-        for size, n_groups in ((72, 4), (720, 90), (3000, 4)):
-            parts(size, n_groups)
+        whole_study(375, 2, 4)
