@@ -1,11 +1,15 @@
 """Correlations of signals with atoms, and of atoms with each other, at every shift, by FFT."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from scipy import fft
 
 from gdm.arrays import Items
+from gdm.coding.code import starts_of
 from gdm.coding.coder import signal_lengths
 
 # Correlations are made for this many samples × atoms at a time, so that they stay in the cache.
@@ -20,9 +24,10 @@ class Correlator:
 
     def __init__(self, signals: Items, atom_length: int) -> None:
         self.n_shifts = signal_lengths(signals) - atom_length + 1
-        self.size = _block_size(self.n_shifts, atom_length)
+        counts = Counter(self.n_shifts.tolist())
+        self.most_shifts, self.size = max(counts), _block_size(counts, atom_length)
         self.hop = self.size - atom_length + 1
-        self.first_block = np.concatenate([[0], np.cumsum(-(-self.n_shifts // self.hop))])
+        self.first_block = starts_of((self.n_shifts + self.hop - 1) // self.hop, 1)
         self.spectra = _spectra(self._blocks(signals), self.size)
 
     def batches(self, atoms: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
@@ -33,7 +38,7 @@ class Correlator:
         conjugates = _spectra(atoms, self.size).conj()
         step, start = max(1, BATCH_VALUES // (len(atoms) * self.size)), 0
         while start < len(self.n_shifts):
-            stop = int(np.searchsorted(self.first_block[:-1], self.first_block[start] + step))
+            stop = int(self.first_block[:-1].searchsorted(self.first_block[start] + step))
             spectra = self.spectra[:, self.first_block[start] : self.first_block[stop]]
             yield slice(start, stop), _correlate(spectra, conjugates, self.size)
             start = stop
@@ -42,8 +47,8 @@ class Correlator:
         if isinstance(signals, np.ndarray) and signals.shape[2] <= self.size:
             return signals
         blocks = np.zeros((self.first_block[-1], len(signals[0]), self.size), signals[0].dtype)
-        for signal, own in zip(signals, np.split(blocks, self.first_block[1:-1]), strict=True):
-            for index, block in enumerate(own):
+        for signal, run in zip(signals, pairwise(self.first_block.tolist()), strict=True):
+            for index, block in enumerate(blocks[slice(*run)]):
                 part = signal[:, index * self.hop : index * self.hop + self.size]
                 block[:, : part.shape[1]] = part
         return blocks
@@ -94,11 +99,16 @@ def _correlate(spectra: np.ndarray, conjugates: np.ndarray, size: int) -> np.nda
     return correlations
 
 
-def _block_size(n_shifts: np.ndarray, atom_length: int) -> int:
-    """Choose between whole signals and powers of two, by the work of their transforms."""
-    whole = fft.next_fast_len(int(n_shifts.max()) + atom_length - 1, real=True)
-    powers = 2 ** np.arange(max(6, atom_length.bit_length()), whole.bit_length())
-    sizes = np.append(powers, whole)
-    lengths, counts = np.unique(n_shifts, return_counts=True)
-    n_blocks = -(-lengths // (sizes[:, None] - atom_length + 1)) @ counts
-    return int(sizes[np.argmin((n_blocks + 4) * sizes * np.log2(4 * sizes))])
+def _block_size(counts: Counter[int], atom_length: int) -> int:
+    """Choose between whole signals and powers of two, by the work of their transforms.
+
+    `counts` says how many signals have each number of shifts.
+    """
+
+    def work(size: int) -> float:
+        n_blocks = sum(-(-n // (size - atom_length + 1)) * count for n, count in counts.items())
+        return (n_blocks + 4) * size * math.log2(4 * size)
+
+    whole = fft.next_fast_len(max(counts) + atom_length - 1, real=True)
+    powers = range(max(6, atom_length.bit_length()), whole.bit_length())
+    return min([*(2**power for power in powers), whole], key=work)

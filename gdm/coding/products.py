@@ -4,15 +4,15 @@ import numpy as np
 
 from gdm.compiled import FAST_MATH, kernel
 
-# BLAS rearranges both factors first, which pays only if each has more rows than this.
+# BLAS rearranges both factors first, which does not pay if one has so few rows and they are long.
 THIN = 32
-# Long rows are taken in stretches that stay in the processor's nearest cache.
-_STRETCH = 1024
+# Long rows are taken in stretches that stay in the processor's cache.
+_STRETCH = 4096
 
 
 def inner_products(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """Set out[i, part, k] to ⟨a[i, part], b[k, part]⟩, and leave any further columns alone."""
-    if min(len(a), len(b)) <= THIN:
+    if min(len(a), len(b)) <= min(THIN, a.shape[2] // 2):
         thin_products(a, b, out)
     else:
         np.matmul(a.swapaxes(0, 1), b.transpose(1, 2, 0), out=out.swapaxes(0, 1)[:, :, : len(b)])

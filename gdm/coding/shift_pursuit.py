@@ -1,4 +1,7 @@
-"""M-OMP and matching pursuit with shifts. Each pick changes the correlations only around itself."""
+"""M-OMP and matching pursuit with shifts. Each pick changes the correlations only around itself.
+
+No kernel here allocates, so `_nrt=False` can spare each view its atomic reference count.
+"""
 
 import numpy as np
 
@@ -12,8 +15,19 @@ SEGMENT = 128
 MAX_CHAIN = 64
 
 
-@kernel(fastmath=FAST_MATH)
+def scratch(n_atoms: int, n_shifts: int, sparsity: int, max_chain: int, dtype: np.dtype) -> tuple:
+    """Return the arrays in which `pursue` keeps its state for one signal."""
+    n_segments = n_shifts // SEGMENT + 1
+    left, best, top = np.empty((n_atoms, n_shifts), dtype), np.empty(n_segments, dtype), np.empty(1)
+    best_atom, order = np.empty(n_segments, np.int64), np.empty(sparsity, np.int64)
+    run = np.empty(2, np.int64)  # `order` is that of the picks in time; this is its latest chain.
+    return left, best, best_atom, top, order, run, np.empty((max_chain + 1, max_chain))
+
+
+@kernel(fastmath=FAST_MATH, _nrt=False)
 def pursue(
+    first: int,
+    step: int,
     blocks: np.ndarray,
     first_block: np.ndarray,
     n_shifts: np.ndarray,
@@ -21,8 +35,8 @@ def pursue(
     forbidden: np.ndarray,
     overlaps: np.ndarray,
     row_of: np.ndarray,
-    max_chain: int,
     floor: float,
+    state: tuple,
     atom: np.ndarray,
     shift: np.ndarray,
     coefficient: np.ndarray,
@@ -31,53 +45,53 @@ def pursue(
     """Fill the last four arguments from a batch of `Correlator`; a chain of 1 is plain pursuit.
 
     Atom k may not take the last `forbidden[k]` shifts of a signal. Its overlaps are in row
-    `row_of[k]`. If that is −1, the signal and the atom are returned, for the caller to provide the
-    row and start again from that signal; otherwise the number of signals and −1.
+    `row_of[k]`. If that is −1, the signal and the next step are returned, for the caller to provide
+    the row and go on from there; otherwise the number of signals and 0.
     """
-    n_atoms, sparsity, reach = blocks.shape[1], atom.shape[1], overlaps.shape[2] // 2
-    left = np.empty((n_atoms, n_shifts.max()), blocks.dtype)
-    best = np.empty(left.shape[1] // SEGMENT + 1, blocks.dtype)
-    best_atom = np.empty(len(best), np.int64)
-    order = np.empty(sparsity, np.int64)  # of the picks in time
-    factor = np.empty((max_chain + 1, max_chain), np.float64)
-    change, rows = factor[max_chain], np.empty(sparsity, np.int64)
-    for i in range(len(n_shifts)):
-        n, least = n_shifts[i], 0.0
-        for start in range(0, n, hop):
-            block = first_block[i] + start // hop
-            for k in range(n_atoms):
-                copy(left[k, start:], blocks[block, k, : min(hop, n - start)])
-        for j in range(sparsity):
-            coefficient[i, j] = explained[i] = 0
-        ranked, stale_from, stale_to = best[: (n - 1) // SEGMENT + 1], 0, n
-        for j in range(sparsity):
+    left, best, best_atom, top, order, run, factor = state
+    sparsity, reach, max_chain = atom.shape[1], overlaps.shape[2] // 2, factor.shape[1]
+    change = factor[max_chain]
+    for i in range(first, len(n_shifts)):
+        n, picks, places = n_shifts[i], atom[i], shift[i]
+        for j in range(step if i == first else 0, sparsity):
+            if j == 0:
+                _unblock(blocks[first_block[i] :], hop, n, left)
+                stale_from, stale_to, top[0] = 0, n, 0
+            else:
+                chain = order[run[0] : run[1]]
+                for m, pick in enumerate(chain):
+                    _subtract(left, n, overlaps[row_of[picks[pick]]], places[pick], change[m])
+                stale_from = max(0, places[chain[0]] - reach)
+                stale_to = min(n, places[chain[-1]] + reach + 1)
             _rank(left, n, forbidden, stale_from, stale_to, best, best_atom)
+            ranked = best[: (n - 1) // SEGMENT + 1]
             size = peak(ranked)
-            if size <= least:
+            if size <= floor * top[0]:
                 break
-            least = max(least, floor * size)
-            segment = find(ranked, size)
+            segment, top[0] = find(ranked, size), max(top[0], size)
             k, start = best_atom[segment], segment * SEGMENT
-            if row_of[k] < 0:
-                return i, k
-            atom[i, j], rows[j] = k, row_of[k]
-            shift[i, j] = start + find(left[k, start : min(start + SEGMENT, n)], size)
-            chain = _join_chain(order, shift[i], j, reach, max_chain)
-            if not _solve(chain, atom[i], rows, shift[i], left, overlaps, floor, factor, change):
-                atom[i, j], shift[i, j] = -1, 0
+            picks[j], places[j] = k, start + find(left[k, start : min(start + SEGMENT, n)], size)
+            run[0], run[1] = _join_chain(order, places, j, reach, max_chain)
+            chain = order[run[0] : run[1]]
+            if not _solve(chain, picks, row_of, places, left, overlaps, floor, factor, change):
+                picks[j], places[j] = -1, 0
                 break
             for m, pick in enumerate(chain):
                 coefficient[i, pick] += change[m]
-                explained[i] += change[m] * left[atom[i, pick], shift[i, pick]]
-            if j + 1 < sparsity:
-                for m, pick in enumerate(chain):
-                    _subtract(left, n, overlaps[rows[pick]], shift[i, pick], change[m])
-            stale_from = max(0, shift[i, chain[0]] - reach)
-            stale_to = min(n, shift[i, chain[-1]] + reach + 1)
-    return len(n_shifts), -1
+                explained[i] += change[m] * left[picks[pick], places[pick]]
+            if row_of[k] < 0 and j + 1 < sparsity:
+                return i, j + 1
+    return len(n_shifts), 0
 
 
-@kernel
+@kernel(_nrt=False)
+def _unblock(blocks: np.ndarray, hop: int, n_shifts: int, left: np.ndarray) -> None:
+    for start in range(0, n_shifts, hop):
+        for k in range(len(left)):
+            copy(left[k, start:], blocks[start // hop, k, : min(hop, n_shifts - start)])
+
+
+@kernel(_nrt=False)
 def _rank(
     left: np.ndarray,
     n_shifts: int,
@@ -96,10 +110,10 @@ def _rank(
                 best[segment], best_atom[segment] = size, k
 
 
-@kernel
+@kernel(_nrt=False)
 def _join_chain(
     order: np.ndarray, shift: np.ndarray, pick: int, reach: int, max_chain: int
-) -> np.ndarray:
+) -> tuple[int, int]:
     """Put the newest pick in its place in `order`, and return the run that overlaps link to it."""
     low = pick
     while low > 0 and shift[order[low - 1]] > shift[pick]:
@@ -115,14 +129,14 @@ def _join_chain(
             high += 1
         else:
             break
-    return order[low : high + 1]
+    return low, high + 1
 
 
-@kernel(fastmath=FAST_MATH, forceinline=True)
+@kernel(fastmath=FAST_MATH, forceinline=True, _nrt=False)
 def _solve(
     chain: np.ndarray,
     atom: np.ndarray,
-    rows: np.ndarray,
+    row_of: np.ndarray,
     shift: np.ndarray,
     left: np.ndarray,
     overlaps: np.ndarray,
@@ -141,10 +155,9 @@ def _solve(
             first += 1
         pivot, value = 1.0, np.float64(left[atom[pick], shift[pick]])
         for column in range(first, row):
-            other = chain[column]
-            entry = np.float64(
-                overlaps[rows[other], atom[pick], reach + shift[pick] - shift[other]]
-            )
+            older, newer = min(pick, chain[column]), max(pick, chain[column])
+            lag = shift[newer] - shift[older]  # The newest pick may have no row yet.
+            entry = np.float64(overlaps[row_of[atom[older]], atom[newer], reach + lag])
             for m in range(first, column):
                 entry -= factor[row, m] * factor[column, m]
             factor[row, column] = entry * factor[column, column]
@@ -163,7 +176,7 @@ def _solve(
     return True
 
 
-@kernel(fastmath=FAST_MATH, forceinline=True)
+@kernel(fastmath=FAST_MATH, forceinline=True, _nrt=False)
 def _subtract(
     left: np.ndarray, n_shifts: int, overlaps: np.ndarray, shift: int, amount: float
 ) -> None:

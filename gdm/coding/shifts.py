@@ -9,10 +9,12 @@ from gdm.arrays import Items
 from gdm.coding.code import UNUSED, Code, starts_of
 from gdm.coding.coder import Coder, Patches, rounding, unit_atoms
 from gdm.coding.correlation import Correlator, Overlaps
-from gdm.coding.shift_pursuit import MAX_CHAIN, pursue
+from gdm.coding.shift_pursuit import MAX_CHAIN, pursue, scratch
 from gdm.coding.vectors import add_scaled, copy
 from gdm.compiled import FAST_MATH, kernel
 
+# The table of overlaps is made whole if it is this small, and never past that size.
+SMALL_TABLE_BYTES = 2**18
 TABLE_BYTES = 2**27
 
 # When an atom is recentred, energy at its ends counts this much less than in its middle.
@@ -46,22 +48,21 @@ class ShiftCoder(Coder):
     ) -> tuple[Code, np.ndarray]:
         """Atom k may not take the last `forbidden[k]` shifts of a signal."""
         forbidden = np.zeros(len(atoms), np.int64) if forbidden is None else forbidden
-        table, correlator = _OverlapTable(atoms, sparsity), self.correlator
+        table, correlator = _OverlapTable(atoms, len(self.lengths), sparsity), self.correlator
         max_chain = min(sparsity, MAX_CHAIN) if self.orthogonal else 1
+        state = scratch(len(atoms), correlator.most_shifts, sparsity, max_chain, self.dtype)
+        rules = correlator.hop, forbidden, table.rows, table.row_of, rounding(self.dtype)
         code = Code.empty(self.lengths, sparsity, self.dtype)
         explained = np.zeros(len(self.lengths))
         for run, blocks in correlator.batches(atoms):
-            offset = correlator.first_block[run.start]
-            while run.start < run.stop:
-                n_done, wanted = pursue(
-                    *(blocks, correlator.first_block[run] - offset, correlator.n_shifts[run]),
-                    *(correlator.hop, forbidden, table.rows, table.row_of),
-                    *(max_chain, rounding(self.dtype)),
-                    *(code.atom[run], code.shift[run], code.coefficient[run], explained[run]),
-                )
-                run = slice(run.start + n_done, run.stop)
-                if wanted >= 0:
-                    table.add(wanted, keep=code.atom[run.start])
+            first_block = correlator.first_block[run] - correlator.first_block[run.start]
+            batch, picks = (blocks, first_block, correlator.n_shifts[run]), code.atom[run]
+            outputs = picks, code.shift[run], code.coefficient[run], explained[run]
+            signal = step = 0
+            while signal < len(picks):
+                signal, step = pursue(signal, step, *batch, *rules, state, *outputs)
+                if step:
+                    table.add(picks[signal, step - 1], keep=picks[signal])
         return code, explained
 
     def similarity(self, atoms: np.ndarray) -> np.ndarray:
@@ -111,11 +112,13 @@ class ShiftCoder(Coder):
 
 
 class _OverlapTable:
-    """The atoms' overlaps: all of them or, if memory is short, rows as they are wanted."""
+    """The atoms' overlaps: all of them or, for few picks or little memory, rows as wanted."""
 
-    def __init__(self, atoms: np.ndarray, sparsity: int) -> None:
+    def __init__(self, atoms: np.ndarray, n_signals: int, sparsity: int) -> None:
         n_atoms, width = len(atoms), 2 * atoms.shape[2] - 1
-        capacity = max(sparsity + 1, TABLE_BYTES // (n_atoms * width * atoms.itemsize))
+        row_bytes, n_wanted = n_atoms * width * atoms.itemsize, n_signals * (sparsity - 1)
+        room = min(max(n_wanted, SMALL_TABLE_BYTES // row_bytes), TABLE_BYTES // row_bytes)
+        capacity = max(sparsity, room)
         self.row_of = np.arange(n_atoms)
         if sparsity == 1:
             self.rows = atoms[:0]
