@@ -1,38 +1,52 @@
-"""Rotation-invariant coding and learning beside NumPy's batched SVD and SciPy.
+"""Rotation-invariant coding, decoding and registration beside NumPy's batched SVD and SciPy.
 
 No other nDRI code is public, so the peer is the first paper's greedy pursuit in batched NumPy: it
 registers every atom for each pick, and neither refits nor swaps. Its time is linear in the signals,
-so it is measured on a few of them and scaled up. For a fit it counts 80 passes of coding alone.
+so it is measured on a few of them and scaled up.
 """
 
-from functools import partial
+from timing import compare, show, show_limit, timed  # isort: skip
 
-from timing import seconds, show  # isort: skip
+from functools import partial
 
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
 import gdm
 
-PEER = "NumPy, batched SVD"
-PASSES = 80
-# The peer is timed on about this many registrations for each pick.
-PEER_REGISTRATIONS = 20_000
-PROBLEMS = {
-    "the paper's 2,000 signals": {},
-    "200 signals, 20 atoms": {"n_signals": 200, "n_atoms": 20},
-    "20,000 signals": {"n_signals": 20_000},
-    "2 channels": {"n_channels": 2},
-    "3 channels, sparsity 6": {"n_channels": 3, "sparsity": 6},
-    "22 x 80, 20 atoms": {"n_channels": 22, "n_times": 80, "n_atoms": 20, "n_signals": 500},
-    "3 x 50 at 151 shifts, 12 atoms": {
-        "n_channels": 3,
-        "n_times": 50,
-        "max_shift": 150,
-        "n_atoms": 12,
-        "n_signals": 700,
-    },
-}
+# The peer is timed on about this many entries of cross products for each pick.
+PEER_ENTRIES = 500_000
+# signals, channels, samples in an atom, atoms, sparsity, largest shift, SNR in dB
+PROBLEMS = [
+    (2000, 10, 20, 135, 3, 0, np.inf),
+    (20_000, 10, 20, 135, 3, 0, 20),
+    (200, 10, 20, 20, 3, 0, 20),
+    (1, 10, 20, 135, 3, 0, 20),
+    (2000, 2, 20, 135, 3, 0, 20),
+    (2000, 3, 20, 135, 6, 0, 20),
+    (1000, 3, 16, 2, 1, 0, 20),
+    (100, 3, 100, 2000, 5, 0, 20),
+    (100, 3, 200, 135, 20, 0, 20),
+    (16, 3, 400, 135, 50, 0, 20),
+    (100, 3, 1000, 20, 3, 0, 20),
+    (500, 22, 80, 20, 3, 0, np.inf),
+    (500, 22, 80, 20, 3, 0, 20),
+    (32, 64, 100, 20, 3, 0, 20),
+    (16, 306, 32, 5, 2, 0, 20),
+    (700, 3, 50, 12, 3, 150, 20),
+    (16, 22, 80, 5, 2, 200, 20),
+    (1, 3, 32, 5, 10, 10_000, 20),
+]
+# pairs, channels, samples
+PAIRS = [
+    (1, 3, 20),
+    (2000, 3, 20),
+    (2000, 10, 20),
+    (20_000, 10, 20),
+    (200, 22, 80),
+    (50, 64, 1000),
+    (5, 306, 32),
+]
 
 
 def plain_pursuit(signals: np.ndarray, atoms: np.ndarray, sparsity: int) -> np.ndarray:
@@ -48,28 +62,57 @@ def plain_pursuit(signals: np.ndarray, atoms: np.ndarray, sparsity: int) -> np.n
     return residual
 
 
-def compare(name: str, settings: dict) -> None:
-    signals, atoms = gdm.make_signals(0, rotated=True, **settings)
-    sparsity, n_shifts = settings.get("sparsity", 3), settings.get("max_shift", 0) + 1
-    few = signals[: PEER_REGISTRATIONS // (len(atoms) * n_shifts)]
-    peer = seconds(partial(plain_pursuit, few, atoms, sparsity), 2, False) * len(signals) / len(few)
+def plain_decode(code, atoms):
+    turned = (code.coefficient[..., None, None] * code.rotation) @ atoms[code.atom]
+    return turned.sum(axis=1)
+
+
+def coding(count, n_channels, n_times, n_atoms, sparsity, max_shift, snr_db):
+    sizes = {"n_signals": count, "n_channels": n_channels, "n_times": n_times, "n_atoms": n_atoms}
+    signals, atoms = gdm.make_signals(
+        0,
+        rotated=True,
+        sparsity=sparsity if n_atoms >= sparsity else n_atoms,
+        max_shift=max_shift,
+        snr_db=snr_db,
+        **sizes,
+    )
+    job = (
+        f"{count:,} x {n_channels} x {signals.shape[2]:,} on {n_atoms:,} turned atoms of "
+        f"{n_times:,}, sparsity {sparsity}, {'no noise' if snr_db == np.inf else f'{snr_db} dB'}"
+    )
+    few = signals[
+        : 1 + PEER_ENTRIES // (n_atoms * (max_shift + 1) * n_channels * max(n_channels, 10))
+    ]
+    peer = timed(partial(plain_pursuit, few, atoms, sparsity)) * count / len(few)
     encode = partial(gdm.sparse_encode, signals, atoms, sparsity, rotations=True)
-    show(f"nDRI-OMP, {name}", seconds(encode, 1), PEER, peer)
-    length = atoms.shape[2] if n_shifts > 1 else None
-    learner = gdm.NDRIDLA(len(atoms), sparsity, length, random_state=0)
-    fit = seconds(partial(learner.fit, signals), 1, warm_up=not settings)
-    show(f"nDRI-DLA fit, {name}", fit, f"{PEER}, {PASSES} passes", PASSES * peer)
+    show(f"Code {job}", timed(encode), "NumPy's batched SVD, from a sample", peer)
+    if not max_shift and count < 20_000:
+        code = encode()
+        peers = {"NumPy": partial(plain_decode, code, atoms)}
+        compare(f"Decode {job}", partial(gdm.sparse_decode, code, atoms), peers)
 
 
-def compare_registration(n_channels: int) -> None:
-    atoms, signals = np.random.default_rng(0).standard_normal((2, 2000, n_channels, 20))
-    ours = seconds(lambda: gdm.register(atoms, signals), 3)
-    peer = seconds(lambda: list(map(orthogonal_procrustes, atoms.mT, signals.mT)), 3)
-    show(f"register, 2,000 pairs of {n_channels} x 20", ours, "SciPy, in a loop", peer)
+def registration(count, n_channels, n_times):
+    atoms, signals = np.random.default_rng(0).standard_normal((2, count, n_channels, n_times))
+    job, ours = (
+        f"Register {count:,} x {n_channels} x {n_times:,}",
+        partial(gdm.register, atoms, signals),
+    )
+    compare(
+        job,
+        ours,
+        {"SciPy, in a loop": lambda: list(map(orthogonal_procrustes, atoms.mT, signals.mT))},
+    )
+    show_limit(
+        job, timed(ours), "NumPy's batched SVD", timed(lambda: np.linalg.svd(signals @ atoms.mT))
+    )
 
 
 if __name__ == "__main__":
-    for name, settings in PROBLEMS.items():
-        compare(name, settings)
-    for n_channels in (3, 10):
-        compare_registration(n_channels)
+    ones = np.ones((2, 2, 4))
+    gdm.sparse_decode(gdm.sparse_encode(ones, ones, 2, rotations=True), ones)
+    for problem in PROBLEMS:
+        coding(*problem)
+    for pairs in PAIRS:
+        registration(*pairs)

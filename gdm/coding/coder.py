@@ -79,6 +79,16 @@ def signal_lengths(signals: Items) -> np.ndarray:
     return np.array(signals.shape[2], np.int64).repeat(len(signals))
 
 
+def stacked(items: Items) -> np.ndarray:
+    """Return the items as one array, in which zeros follow the shorter ones."""
+    if not isinstance(items, list):
+        return items
+    stack = np.zeros((len(items), len(items[0]), signal_lengths(items).max()), items[0].dtype)
+    for row, item in zip(stack, items, strict=True):
+        row[:, : item.shape[1]] = item
+    return stack
+
+
 def unit_atoms(atoms: np.ndarray, fallback: np.ndarray | None = None) -> np.ndarray:
     """Scale each atom to unit Frobenius norm. A zero one stays, or becomes that of `fallback`."""
     rows = atoms.reshape(len(atoms), -1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gdm.arrays import Items, as_atoms, as_signals, is_univariate, map_items
 from gdm.coding.code import Code, synthesise
-from gdm.coding.coder import Coder, signal_lengths, split_norms
+from gdm.coding.coder import Coder, signal_lengths, split_norms, stacked
 from gdm.coding.pursuit import PlainCoder
 from gdm.coding.rotations import RotatedCoder
 from gdm.coding.shifts import ShiftCoder
@@ -44,7 +44,7 @@ def sparse_encode(
             without shifts, a sparsity above the number of atoms.
     """
     signals, given = as_signals(X), as_atoms(atoms)
-    padded, dtype = _padded(given), signals[0].dtype
+    padded, dtype = stacked(given), signals[0].dtype
     units, norms = split_norms(padded.astype(np.promote_types(padded.dtype, dtype), copy=False))
     units = units.astype(dtype, copy=False)
     check_shapes(signals, len(units), units.shape[1], units.shape[2], sparsity)
@@ -62,7 +62,7 @@ def sparse_decode(code: Code, atoms: Any) -> Items:
     if not isinstance(given, list):
         return synthesise(given, code)
     spare = int(np.ptp(signal_lengths(given)))
-    longer = synthesise(_padded(given), replace(code, lengths=code.lengths + spare))
+    longer = synthesise(stacked(given), replace(code, lengths=code.lengths + spare))
     return map_items(lambda signal: signal[..., :-spare], longer)
 
 
@@ -116,13 +116,6 @@ def _is_orthogonal(pursuit: str) -> bool:
     if pursuit not in PURSUITS:
         raise InputError(f"pursuit must be 'omp' or 'mp', not {pursuit!r}.")
     return pursuit == "omp"
-
-
-def _padded(atoms: Items) -> np.ndarray:
-    if not isinstance(atoms, list):
-        return atoms
-    longest = signal_lengths(atoms).max()
-    return np.array([_extended(atom, longest - atom.shape[1]) for atom in atoms])
 
 
 def _extended(items: np.ndarray, n_zeros: int) -> np.ndarray:

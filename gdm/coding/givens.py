@@ -28,7 +28,7 @@ def _rotate(turn: np.ndarray, i: int, j: int, x: Any, y: Any) -> None:
         store(cosine * second - sine * first, turn, j, c)
 
 
-@kernel
+@kernel(_nrt=False)
 def start_turn(cross: np.ndarray, turn: np.ndarray) -> None:
     """Set `turn` to the proper rotation whose rows orthonormalise those of `cross`, in order."""
     size = len(turn)
@@ -44,7 +44,7 @@ def start_turn(cross: np.ndarray, turn: np.ndarray) -> None:
             _rotate(turn, i, j, if_above(x * x + y * y, spread(_TINY**2), x, spread(1)), y)
 
 
-@kernel
+@kernel(_nrt=False)
 def sweep(
     cross: np.ndarray,
     turn: np.ndarray,

@@ -5,6 +5,7 @@ lanes read like scalar code and work on 16 problems at once. Arrays keep the lan
 axis: `load(a, i, j)` reads `a[i, j, :]`. Indices are not checked.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -18,15 +19,28 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from gdm.compiled import kernel
 
 WIDTH = 16
+_CACHE_LINE = 64
 # numba's stubs count the typing context among an intrinsic's arguments, which callers never pass.
 intrinsic: Any = extending.intrinsic
 
 
-def to_lanes(items: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+    """Return zeros whose lanes do not straddle cache lines, which can cost a third more time."""
+    spare = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, spare, -spare.ctypes.data % _CACHE_LINE)
+
+
+def aligned_copy(groups: np.ndarray) -> np.ndarray:
+    copy = aligned_zeros(groups.shape, groups.dtype)
+    copy[:] = groups
+    return copy
+
+
+def to_lanes(items: np.ndarray, dtype: Any = np.float32) -> np.ndarray:
     """Rearrange (n, ...) as (groups, ..., WIDTH), filling the last group with zeros."""
     padded: np.ndarray = np.zeros((-(-len(items) // WIDTH) * WIDTH, *items.shape[1:]), dtype)
     padded[: len(items)] = items
-    return np.ascontiguousarray(np.moveaxis(padded.reshape(-1, WIDTH, *items.shape[1:]), 1, -1))
+    return aligned_copy(np.moveaxis(padded.reshape(-1, WIDTH, *items.shape[1:]), 1, -1))
 
 
 def from_lanes(groups: np.ndarray, count: int) -> np.ndarray:
@@ -159,7 +173,7 @@ def if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return then(a, a, then, then), build
 
 
-@kernel
+@kernel(_nrt=False)
 def gather(items: np.ndarray, chosen: np.ndarray, out: np.ndarray) -> None:
     """Set out[:, :, lane] to items[chosen[lane]]."""
     for lane in range(WIDTH):
@@ -169,7 +183,7 @@ def gather(items: np.ndarray, chosen: np.ndarray, out: np.ndarray) -> None:
                 out[row, column, lane] = items[item, row, column]
 
 
-@kernel
+@kernel(_nrt=False)
 def multiply_transposed(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """Set `out` to a·bᵀ in each lane."""
     # Two rows of each at a time halve the loads. An odd last row is computed twice.
@@ -189,20 +203,19 @@ def multiply_transposed(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
             store(km, out, k, m)
 
 
-@kernel
+@kernel(_nrt=False)
 def subtract_product(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """Take aᵀ·b from `out` in each lane."""
-    for i in range(0, out.shape[0], 2):
-        k = min(i + 1, out.shape[0] - 1)
-        for j in range(0, out.shape[1], 2):
-            m = min(j + 1, out.shape[1] - 1)
-            ij, im, kj, km = load(out, i, j), load(out, i, m), load(out, k, j), load(out, k, m)
-            for t in range(a.shape[0]):
-                ij = ij - load(a, t, i) * load(b, t, j)
-                im = im - load(a, t, i) * load(b, t, m)
-                kj = kj - load(a, t, k) * load(b, t, j)
-                km = km - load(a, t, k) * load(b, t, m)
-            store(ij, out, i, j)
-            store(im, out, i, m)
-            store(kj, out, k, j)
-            store(km, out, k, m)
+    # Two rows of `b` and of `out` at a time, read in order. An odd last row of `b` counts once.
+    for i in range(0, len(out), 2):
+        k = min(i + 1, len(out) - 1)
+        for t in range(0, len(b), 2):
+            u = min(t + 1, len(b) - 1)
+            ti, tk = load(a, t, i), load(a, t, k)
+            ui, uk = spread(u > t) * load(a, u, i), spread(u > t) * load(a, u, k)
+            for j in range(out.shape[1]):
+                first, second = load(b, t, j), load(b, u, j)
+                upper = load(out, i, j) - ti * first - ui * second
+                lower = load(out, k, j) - tk * first - uk * second
+                store(upper, out, i, j)
+                store(lower, out, k, j)

@@ -1,13 +1,12 @@
 """M-OMP and matching pursuit without shifts, where a signal is simply a long vector."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
 from gdm.coding.code import UNUSED, Code
 from gdm.coding.coder import Coder, Patches, rounding
-from gdm.coding.lanes import WIDTH
+from gdm.coding.lanes import WIDTH, aligned_zeros
 from gdm.coding.products import inner_products
 from gdm.coding.pursuit_steps import take_steps
 from gdm.coding.vectors import add_scaled
@@ -15,7 +14,6 @@ from gdm.compiled import FAST_MATH, kernel
 
 # Correlations are made and used a block at a time, so that they stay in the processor's cache.
 BLOCK_SIGNALS = 1024
-_CACHE_LINE = 64
 
 
 class PlainCoder(Coder):
@@ -69,7 +67,7 @@ def pursue(
         size = min(count, max(BLOCK_SIGNALS // n_parts, 128))
         stride, n_overlaps, n_bases = sparsity, len(atoms) if sparsity > 1 else 0, 1
     chunks = -(-len(atoms) // WIDTH)
-    rows = _aligned_zeros((n_overlaps + size + n_bases * sparsity, n_parts, chunks, WIDTH), dtype)
+    rows = aligned_zeros((n_overlaps + size + n_bases * sparsity, n_parts, chunks, WIDTH), dtype)
     overlaps, left = rows[:n_overlaps], rows[n_overlaps : n_overlaps + size]
     basis = rows[n_overlaps + size :].reshape(n_bases, n_parts, sparsity, chunks, WIDTH)
     state = left, overlaps, basis, np.empty(basis.shape[:3], dtype), np.empty(size, dtype)
@@ -89,12 +87,6 @@ def pursue(
 
 def _correlate(items: np.ndarray, atoms: np.ndarray, rows: np.ndarray) -> None:
     inner_products(items, atoms, rows[: len(items)].reshape(len(items), rows.shape[1], -1))
-
-
-def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """Return zeros whose lanes do not straddle cache lines, which would cost a third more time."""
-    spare = np.zeros(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, spare, -spare.ctypes.data % _CACHE_LINE)
 
 
 @kernel(fastmath=FAST_MATH)

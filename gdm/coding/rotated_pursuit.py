@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from gdm.coding import rotated_terms
-from gdm.coding.lanes import WIDTH, from_lanes
+from gdm.coding.lanes import WIDTH, aligned_copy, from_lanes, to_lanes
 from gdm.coding.rotated_terms import Terms, Work
 from gdm.coding.screening import Screen
 
@@ -38,21 +38,38 @@ class RotatedPursuit:
         self.forbidden = np.zeros(len(atoms), np.int64) if forbidden is None else forbidden
         self.terms = Terms.empty(len(signals), sparsity, atoms.shape[1])
         self.work = Work.empty(sparsity, atoms.shape[1], atoms.shape[2], _noise(atoms.shape[1]))
-        self.residual = signals.copy()
+        self.residual = aligned_copy(signals)
         self.n_terms = 0
         self._adopt(atoms)
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin.terms, twin.residual = Terms(*map(np.copy, self.terms)), self.residual.copy()
+        twin.terms, twin.residual = (
+            Terms(*map(aligned_copy, self.terms)),
+            aligned_copy(self.residual),
+        )
         return twin
+
+    def only(self, chosen: np.ndarray) -> Self:
+        """Return the pursuit of the signals at indices `chosen`, packed into fewer groups."""
+        part, (group, lane) = copy.copy(self), np.divmod(chosen, WIDTH)
+        arrays = self.signals, self.last_shift, *self._state()
+        packed = [to_lanes(array[group, ..., lane], array.dtype) for array in arrays]
+        part.signals, part.last_shift, part.residual, part.terms = *packed[:3], Terms(*packed[3:])
+        return part
+
+    def absorb(self, part: Self, chosen: np.ndarray) -> None:
+        """Take over what has become of `only(chosen)`."""
+        group, lane = np.divmod(chosen, WIDTH)
+        for own, new in zip(self._state(), part._state(), strict=True):
+            own[group, ..., lane] = from_lanes(new, len(chosen))
 
     def with_atoms(self, atoms: np.ndarray) -> Self:
         """Return the same terms on a dictionary that has moved."""
         moved = self.copy()
         moved._adopt(atoms)
         rotated_terms.rebase(moved.terms, moved.axes @ self.axes.mT, self.work)
-        moved.residual = moved._subtract(self.signals.copy(), moved.atoms)
+        moved.residual = moved._subtract(aligned_copy(self.signals), moved.atoms)
         return moved
 
     def grow(self) -> None:
@@ -86,12 +103,9 @@ class RotatedPursuit:
         trial.terms.turn[:, slot, -1] *= -1
         trial._place(slot, 1.0)
         trial._refit(np.zeros_like(self.last_shift), self._no_offsets(rounds), False)
-        better = trial.errors() < self.errors()
-        self.terms.turn[:] = np.where(
-            better[:, None, None, None], trial.terms.turn, self.terms.turn
-        )
-        np.copyto(self.terms.coefficient, trial.terms.coefficient, where=better[:, None])
-        self.residual = np.where(better[:, None, None], trial.residual, self.residual)
+        group, lane = np.nonzero(trial.errors() < self.errors())
+        for own, new in zip(self._state(), trial._state(), strict=True):
+            own[group, ..., lane] = new[group, ..., lane]
 
     def pick(self, slot: int, taken: np.ndarray | None = None) -> None:
         """Fill a slot that the residual lacks, from the atoms not `taken` (groups, any, WIDTH)."""
@@ -105,6 +119,12 @@ class RotatedPursuit:
             self.residual, self.atoms, self.terms, slot, *shortlist, self.reflections, self.work
         )
         self._place(slot, 1.0)
+
+    def settle(self, rounds: int) -> np.ndarray:
+        """Refit, and return the squared distance that each residual moved."""
+        before = self.residual.copy()
+        self.refit(rounds)
+        return _energy(np.subtract(before, self.residual, out=before))
 
     def errors(self) -> np.ndarray:
         """Return the squared norm of each residual."""
@@ -129,6 +149,9 @@ class RotatedPursuit:
         curvature = np.vdot(weights, _energy(self._subtract(np.zeros_like(self.signals), step)))
         length = min(np.vdot(step, slope) / curvature, 1.5) if curvature > 0 else 0.0
         return length * (self.axes.mT @ step)
+
+    def _state(self) -> tuple[np.ndarray, ...]:
+        return self.residual, *self.terms
 
     def _adopt(self, atoms: np.ndarray) -> None:
         """Turn each atom, by a proper rotation, to orthogonal rows with the strongest first."""

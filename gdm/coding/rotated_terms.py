@@ -12,6 +12,7 @@ import numpy as np
 from gdm.coding.givens import start_turn, sweep
 from gdm.coding.lanes import (
     WIDTH,
+    aligned_zeros,
     gather,
     if_above,
     load,
@@ -35,9 +36,8 @@ class Terms(NamedTuple):
     @classmethod
     def empty(cls, groups: int, slots: int, n_channels: int) -> "Terms":
         shape = (groups, slots, WIDTH)
-        turn = np.tile(
-            np.eye(n_channels, dtype=np.float32)[:, :, None], (groups, slots, 1, 1, WIDTH)
-        )
+        turn = aligned_zeros((groups, slots, n_channels, n_channels, WIDTH))
+        turn[:, :, range(n_channels), range(n_channels)] = 1
         atom, shift = np.zeros((2, *shape), np.int32)
         return cls(atom, shift, np.zeros(shape, np.float32), turn)
 
@@ -57,10 +57,10 @@ class Work(NamedTuple):
     def empty(cls, slots: int, n_channels: int, length: int, noise: np.ndarray) -> "Work":
         atom, square = (n_channels, length), (n_channels, n_channels)
         shapes = (slots, *atom), (slots, n_channels, 1), atom, square, square, (1,)
-        return cls._make([*(np.zeros((*shape, WIDTH), np.float32) for shape in shapes), noise])
+        return cls._make([*(aligned_zeros((*shape, WIDTH)) for shape in shapes), noise])
 
 
-@kernel
+@kernel(_nrt=False)
 def _open(signals: np.ndarray, shift: np.ndarray, window: np.ndarray) -> np.ndarray:
     """Return each lane's stretch under an atom: `window`, filled, or the signals if they fit it."""
     if signals.shape[1] == window.shape[1]:
@@ -72,7 +72,7 @@ def _open(signals: np.ndarray, shift: np.ndarray, window: np.ndarray) -> np.ndar
     return window
 
 
-@kernel
+@kernel(_nrt=False)
 def _close(signals: np.ndarray, shift: np.ndarray, window: np.ndarray) -> None:
     if signals.shape[1] != window.shape[1]:
         for lane in range(WIDTH):
@@ -81,7 +81,7 @@ def _close(signals: np.ndarray, shift: np.ndarray, window: np.ndarray) -> None:
                     signals[c, np.uintp(shift[lane] + t), lane] = window[c, t, lane]
 
 
-@kernel
+@kernel(_nrt=False)
 def place(
     residual: np.ndarray, atoms: np.ndarray, terms: Terms, slot: int, sign: float, work: Work
 ) -> None:
@@ -98,7 +98,7 @@ def place(
         _close(residual[g], terms.shift[g, slot], window)
 
 
-@kernel
+@kernel(_nrt=False)
 def choose(
     residual: np.ndarray,
     atoms: np.ndarray,
@@ -130,7 +130,7 @@ def choose(
                     terms.shift[g, slot, lane] = shifts[g, k, lane]
 
 
-@kernel
+@kernel(_nrt=False)
 def refit(
     residual: np.ndarray,
     atoms: np.ndarray,
@@ -175,7 +175,7 @@ def refit(
             _close(residual[g], terms.shift[g, k], window)
 
 
-@kernel
+@kernel(_nrt=False)
 def pull(
     residual: np.ndarray, terms: Terms, weights: np.ndarray, work: Work, out: np.ndarray
 ) -> None:
@@ -197,7 +197,7 @@ def pull(
                         out[atom, c, t] -= total[c, t, lane]
 
 
-@kernel
+@kernel(_nrt=False)
 def rebase(terms: Terms, bases: np.ndarray, work: Work) -> None:
     """Multiply each turn on the left by its atom's matrix in `bases`."""
     for g in range(len(terms.turn)):

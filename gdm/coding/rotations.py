@@ -8,16 +8,23 @@ import numpy as np
 
 from gdm.arrays import Items
 from gdm.coding.code import UNUSED, Code
-from gdm.coding.coder import Patches, split_norms
+from gdm.coding.coder import Patches, split_norms, stacked
 from gdm.coding.lanes import WIDTH, from_lanes, to_lanes
 from gdm.coding.rotated_pursuit import RotatedPursuit
 from gdm.coding.shifts import ShiftCoder
+from gdm.coding.spans import is_wide, narrowed, widened
 from gdm.errors import InputError
 
-# After the greedy picks: times that each term may be swapped and mirrored, and refits at the end.
+# After the greedy picks, each term may be swapped and mirrored up to this many times.
 REVISIONS = 2
 MIRROR_ROUNDS = 4
-FINAL_ROUNDS = 24
+# A signal is revised again only if that took this share off its error, and left more than `EXACT`.
+NOTABLE = 0.02
+EXACT = 1e-6
+# Then come up to this many runs of refits, until one moves the residual by less than `SETTLED`.
+FINAL_RUNS = 6
+FINAL_ROUNDS = 4
+SETTLED = 1e-4
 # Signals are padded to the longest, and to a multiple of 16 in number. This is 4 GB of them.
 MAX_VALUES = 2**30
 
@@ -38,7 +45,8 @@ class RotatedCoder(ShiftCoder):
                 f"With rotations, {len(signals)} signals of up to {longest:,} samples exceed "
                 f"the limit of {MAX_VALUES:,} values. Use fewer, or cut long ones into pieces."
             )
-        units, self.norms = _unit_signals(signals, longest)
+        units, norms = split_norms(stacked(signals))
+        self.norms = norms.astype(np.float64)
         self.lanes, self.last_shift = to_lanes(units), to_lanes(self.lengths - atom_length)
 
     def pursuit(
@@ -51,8 +59,13 @@ class RotatedCoder(ShiftCoder):
     def encode(
         self, atoms: np.ndarray, sparsity: int, forbidden: np.ndarray | None = None
     ) -> tuple[Code, np.ndarray]:
+        if is_wide(self.atom_shape[0], self.lanes.shape[2]):
+            return self._encode_narrowed(atoms, sparsity, forbidden)
         pursuit = self.pursuit(atoms, sparsity, forbidden)
-        _solve(pursuit, sparsity)
+        pursuit.grow()
+        if sparsity > 1:
+            _repeat(_revise, pursuit, len(self.lengths), REVISIONS)
+        _repeat(_settle, pursuit, len(self.lengths), FINAL_RUNS)
         code, explained = self.read(pursuit)
         return replace(code, rotation=_orthogonal(code.rotation)), explained
 
@@ -98,6 +111,21 @@ class RotatedCoder(ShiftCoder):
     def recentring(self, atoms: np.ndarray, code: Code) -> dict[int, np.ndarray]:
         return super().recentring(atoms, code) if self.shifted else {}
 
+    def _encode_narrowed(
+        self, atoms: np.ndarray, sparsity: int, forbidden: np.ndarray | None
+    ) -> tuple[Code, np.ndarray]:
+        """Each term is registered on a residual within its signal's span, and so stays there."""
+        longest = self.lanes.shape[2]
+        signal_axes, rows = narrowed(stacked(self.signals), longest)
+        atom_axes, narrow_atoms = narrowed(atoms, longest)
+        signals = [signal[:, :length] for signal, length in zip(rows, self.lengths, strict=True)]
+        code, explained = RotatedCoder(signals, atoms.shape[2]).encode(
+            narrow_atoms, sparsity, forbidden
+        )
+        assert code.rotation is not None
+        axes = signal_axes[:, None], atom_axes[code.atom]
+        return replace(code, rotation=widened(code.rotation, *axes, self.reflections)), explained
+
     def _windows(
         self, atoms: np.ndarray, code: Code, chosen: np.ndarray, margin: int
     ) -> np.ndarray:
@@ -114,25 +142,34 @@ class RotatedCoder(ShiftCoder):
         return rotation.mT @ view(residual, atoms.shape[2] + 2 * margin, 2)[rows[:, None], :, shift]
 
 
-def _solve(pursuit: RotatedPursuit, sparsity: int) -> None:
-    pursuit.grow()
-    for _ in range(REVISIONS if sparsity > 1 else 0):
-        for slot in range(sparsity):
-            pursuit.swap(slot)
-            pursuit.refit(2)
-        for slot in range(sparsity if pursuit.reflections else 0):
-            pursuit.mirror(slot, MIRROR_ROUNDS)
-    pursuit.refit(FINAL_ROUNDS)
+def _repeat(
+    move: Callable[[RotatedPursuit], np.ndarray], pursuit: RotatedPursuit, count: int, times: int
+) -> None:
+    """Make a move up to `times` times, each time for the signals that it says may gain more."""
+    rest = np.flatnonzero(from_lanes(move(pursuit), count))
+    if times > 1 and len(rest) == count:
+        _repeat(move, pursuit, count, times - 1)
+    elif times > 1 and len(rest):
+        part = pursuit.only(rest)
+        _repeat(move, part, len(rest), times - 1)
+        pursuit.absorb(part, rest)
+
+
+def _revise(pursuit: RotatedPursuit) -> np.ndarray:
+    before = pursuit.errors()
+    for slot in range(pursuit.n_terms):
+        pursuit.swap(slot)
+        pursuit.refit(2)
+    for slot in range(pursuit.n_terms if pursuit.reflections else 0):
+        pursuit.mirror(slot, MIRROR_ROUNDS)
+    after = pursuit.errors()
+    return (after < (1 - NOTABLE) * before) & (after > EXACT)
+
+
+def _settle(pursuit: RotatedPursuit) -> np.ndarray:
+    return pursuit.settle(FINAL_ROUNDS) > SETTLED**2
 
 
 def _orthogonal(rotations: Any) -> np.ndarray:
     """Take out the drift of many float32 plane rotations, by one Newton–Schulz step."""
     return 1.5 * rotations - 0.5 * rotations @ (rotations.mT.copy() @ rotations)
-
-
-def _unit_signals(signals: Items, longest: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the signals as one array, padded with zeros and scaled to unit norm, and the norms."""
-    if isinstance(signals, list):
-        signals = np.array([np.pad(s, [(0, 0), (0, longest - s.shape[1])]) for s in signals])
-    units, norms = split_norms(signals)
-    return units, norms.astype(np.float64)

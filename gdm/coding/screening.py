@@ -51,7 +51,7 @@ class Screen:
         return atoms, shifts
 
 
-@kernel
+@kernel(_nrt=False)
 def _scan(
     signals: np.ndarray,
     last_shift: np.ndarray,
@@ -93,7 +93,7 @@ def _scan(
             store(if_above(score, record, score, record), best, atom)
 
 
-@kernel
+@kernel(_nrt=False)
 def _score_by_gram(band: np.ndarray, weights: np.ndarray, shift: int, scores: np.ndarray) -> None:
     for block in range(len(weights)):
         a = b = c = d = spread(0)
@@ -113,7 +113,7 @@ def _score_by_gram(band: np.ndarray, weights: np.ndarray, shift: int, scores: np
         store(d, scores, BLOCK * block + 3)
 
 
-@kernel
+@kernel(_nrt=False)
 def _score_by_cross(signals: np.ndarray, weights: np.ndarray, at: int, scores: np.ndarray) -> None:
     for block in range(len(weights)):
         aa = bb = cc = dd = spread(0)
@@ -133,7 +133,7 @@ def _score_by_cross(signals: np.ndarray, weights: np.ndarray, at: int, scores: n
         store(dd, scores, BLOCK * block + 3)
 
 
-@kernel
+@kernel(_nrt=False)
 def _top(
     best: np.ndarray,
     where: np.ndarray,
