@@ -91,22 +91,20 @@ def stacked(items: Items) -> np.ndarray:
 
 def unit_atoms(atoms: np.ndarray, fallback: np.ndarray | None = None) -> np.ndarray:
     """Scale each atom to unit Frobenius norm. A zero one stays, or becomes that of `fallback`."""
-    rows = atoms.reshape(len(atoms), -1)
-    norms = np.sqrt(np.vecdot(rows, rows))
-    zero = norms == 0
-    scaled = (rows / (norms + zero)[:, None]).reshape(atoms.shape)
-    if fallback is not None and zero.any():
-        scaled[zero] = fallback[zero]
-    return scaled
+    units, norms = split_norms(atoms)
+    if fallback is not None and np.count_nonzero(norms) < len(norms):
+        units[norms == 0] = fallback[norms == 0]
+    return units
 
 
 def split_norms(items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a user's items at unit norm, whatever their scale, and the norms that they had.
+    """Return the items at unit norm, whatever their scale, and the norms that they had.
 
     One that is zero stays so.
     """
     units, norms = np.empty(items.shape, items.dtype), np.empty(len(items), items.dtype)
-    _split_norms(items.reshape(len(items), -1), units.reshape(len(items), -1), norms)
+    rows = np.ascontiguousarray(items).reshape(len(items), -1)
+    _split_norms(rows, units.reshape(rows.shape), norms)
     return units, norms
 
 

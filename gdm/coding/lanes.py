@@ -176,11 +176,14 @@ def if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 @kernel(_nrt=False)
 def gather(items: np.ndarray, chosen: np.ndarray, out: np.ndarray) -> None:
     """Set out[:, :, lane] to items[chosen[lane]]."""
-    for lane in range(WIDTH):
-        item = np.uintp(chosen[lane])
-        for row in range(out.shape[0]):
-            for column in range(out.shape[1]):
-                out[row, column, lane] = items[item, row, column]
+    for row in range(len(out)):
+        for lane in range(0, WIDTH, 4):  # Four neighbours are stored as one.
+            a, b = items[chosen[lane], row], items[chosen[lane + 1], row]
+            c, d = items[chosen[lane + 2], row], items[chosen[lane + 3], row]
+            for t in range(out.shape[1]):
+                values = a[t], b[t], c[t], d[t]
+                out[row, t, lane], out[row, t, lane + 1] = values[:2]
+                out[row, t, lane + 2], out[row, t, lane + 3] = values[2:]
 
 
 @kernel(_nrt=False)

@@ -89,7 +89,7 @@ def _correlate(items: np.ndarray, atoms: np.ndarray, rows: np.ndarray) -> None:
     inner_products(items, atoms, rows[: len(items)].reshape(len(items), rows.shape[1], -1))
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, _nrt=False)
 def _subtract_terms(
     rows: np.ndarray, atom: np.ndarray, coefficient: np.ndarray, atoms: np.ndarray
 ) -> None:
@@ -98,7 +98,7 @@ def _subtract_terms(
             add_scaled(rows[i], atoms[atom[i, j]], -coefficient[i, j])
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, _nrt=False)
 def _accumulate(
     rows: np.ndarray,
     atom: np.ndarray,
@@ -109,6 +109,7 @@ def _accumulate(
     for i in range(len(rows)):
         for j in range(atom.shape[1]):
             if atom[i, j] != UNUSED:
-                add_scaled(sums[atom[i, j]], rows[i], coefficient[i, j])
+                k, weight = atom[i, j], coefficient[i, j]
+                add_scaled(sums[k], rows[i], weight)
                 for m in range(atom.shape[1]):
-                    products[atom[i, j], atom[i, m]] += coefficient[i, j] * coefficient[i, m]
+                    products[k, np.uintp(max(atom[i, m], 0))] += weight * coefficient[i, m]

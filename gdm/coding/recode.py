@@ -25,8 +25,11 @@ def recode(coder: PlainCoder, atoms: np.ndarray, code: Code) -> tuple[Code, np.n
     if len(atoms) < ATOMS_PER_TERM * sparsity:
         return coder.encode(atoms, sparsity)
     gram, atom = rows @ rows.T, code.atom.copy()
-    coefficient, explained = least_squares(gram, atom, _responses(coder.rows, rows, atom))
-    nearest = np.abs(gram - np.diag(gram.diagonal())).max(axis=1)
+    responses = np.empty(atom.shape, coder.dtype)
+    _respond(coder.rows, rows, atom, responses)
+    coefficient, explained = least_squares(gram, atom, responses)
+    np.fill_diagonal(gram, 0)
+    nearest = np.abs(gram, out=gram).max(axis=0)
     margins = np.where(nearest < CLOSE, MARGIN * nearest**2, np.inf)
     unclear = np.flatnonzero(_is_unclear(atom, coefficient, coder.energy - explained, margins))
     if len(unclear) > 0.8 * len(atom):
@@ -37,16 +40,14 @@ def recode(coder: PlainCoder, atoms: np.ndarray, code: Code) -> tuple[Code, np.n
     return Code(atom, code.shift, coefficient, code.lengths), explained
 
 
-@kernel(fastmath=FAST_MATH)
-def _responses(rows: np.ndarray, atoms: np.ndarray, atom: np.ndarray) -> np.ndarray:
-    responses = np.empty(atom.shape, rows.dtype)
+@kernel(fastmath=FAST_MATH, _nrt=False)
+def _respond(rows: np.ndarray, atoms: np.ndarray, atom: np.ndarray, responses: np.ndarray) -> None:
     for i in range(len(rows)):
         for j in range(atom.shape[1]):
             signal, chosen, total = rows[i], atoms[atom[i, j]], rows.dtype.type(0)
             for t in range(len(signal)):
                 total += signal[t] * chosen[t]
             responses[i, j] = total
-    return responses
 
 
 @kernel

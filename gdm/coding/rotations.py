@@ -59,8 +59,10 @@ class RotatedCoder(ShiftCoder):
     def encode(
         self, atoms: np.ndarray, sparsity: int, forbidden: np.ndarray | None = None
     ) -> tuple[Code, np.ndarray]:
-        if is_wide(self.atom_shape[0], self.lanes.shape[2]):
-            return self._encode_narrowed(atoms, sparsity, forbidden)
+        # Terms may leave their signal's span, as far as the others can cancel that.
+        n_rows = self.lanes.shape[2] + (sparsity - 1) * atoms.shape[2]
+        if is_wide(self.atom_shape[0], n_rows):
+            return self._encode_narrowed(atoms, sparsity, forbidden, n_rows)
         pursuit = self.pursuit(atoms, sparsity, forbidden)
         pursuit.grow()
         if sparsity > 1:
@@ -112,12 +114,10 @@ class RotatedCoder(ShiftCoder):
         return super().recentring(atoms, code) if self.shifted else {}
 
     def _encode_narrowed(
-        self, atoms: np.ndarray, sparsity: int, forbidden: np.ndarray | None
+        self, atoms: np.ndarray, sparsity: int, forbidden: np.ndarray | None, n_rows: int
     ) -> tuple[Code, np.ndarray]:
-        """Each term is registered on a residual within its signal's span, and so stays there."""
-        longest = self.lanes.shape[2]
-        signal_axes, rows = narrowed(stacked(self.signals), longest)
-        atom_axes, narrow_atoms = narrowed(atoms, longest)
+        signal_axes, rows = narrowed(stacked(self.signals), n_rows)
+        atom_axes, narrow_atoms = narrowed(atoms, n_rows)
         signals = [signal[:, :length] for signal, length in zip(rows, self.lengths, strict=True)]
         code, explained = RotatedCoder(signals, atoms.shape[2]).encode(
             narrow_atoms, sparsity, forbidden

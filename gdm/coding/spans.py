@@ -1,10 +1,11 @@
 """Rotations among more channels than samples, found within the few directions that are used.
 
-An item Z is Q·Z′, where Q is orthogonal and only the first n_times rows of Z′ are not zero. If r
+An item Z is Q·Z′, where Q is orthogonal and only the first few rows of Z′ are not zero. If r
 registers U′ on Z′, then Q_Z·diag(r, ±I)·Q_Uᵀ registers U on Z.
 """
 
 import numpy as np
+from scipy.fft import dct
 
 
 def is_wide(n_channels: int, n_times: int) -> bool:
@@ -13,9 +14,12 @@ def is_wide(n_channels: int, n_times: int) -> bool:
 
 
 def narrowed(items: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each item's Q, and the first `n_rows` of its Z′."""
+    """Return each item's Q, and the first `n_rows` of its Z′, which must be at least n_times."""
     axes, rows = np.linalg.qr(items, "complete")
-    return axes, np.ascontiguousarray(rows[:, :n_rows])
+    # Rows of exact zeros would hold a search by plane rotations at a saddle.
+    mixer = dct(np.eye(n_rows, dtype=items.dtype), norm="ortho")
+    axes[:, :, :n_rows] = axes[:, :, :n_rows] @ mixer.T
+    return axes, mixer @ rows[:, :n_rows]
 
 
 def widened(

@@ -1,4 +1,4 @@
-"""Thresholding, the lasso and simultaneous OMP, against plain NumPy and optimality conditions."""
+"""Thresholding and the lasso, against plain NumPy and optimality conditions."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import unit
 
-import gdm
 from gdm.coding.code import Code
 from gdm.coding.lasso import solve_lasso
 from gdm.coding.thresholding import ThresholdCoder
@@ -53,37 +52,3 @@ def test_the_lasso_is_optimal_from_nothing_and_from_a_wrong_guess(seed, penalty)
         assert np.abs(pull).max() <= 1 + 1e-6
         np.testing.assert_allclose(pull[used], np.sign(dense[used]), atol=1e-6)
         np.testing.assert_allclose(explained, np.sum(signals**2 - residual**2, axis=1), atol=1e-8)
-
-
-def plain_simultaneous_omp(signal, atoms, sparsity):
-    chosen, residual, channels = [], signal, range(len(signal))
-    for _ in range(sparsity):
-        chosen.append((np.vecdot(atoms, residual) ** 2 / np.vecdot(atoms, atoms)).sum(1).argmax())
-        weights = np.transpose(
-            [np.linalg.lstsq(atoms[chosen, c].T, signal[c])[0] for c in channels]
-        )
-        residual = signal - np.einsum("sc,sct->ct", weights, atoms[chosen])
-    return chosen, weights, signal - residual
-
-
-@given(SEEDS, st.integers(1, 4), st.integers(1, 6))
-def test_simultaneous_omp_matches_a_plain_version(seed, n_channels, sparsity):
-    signals, atoms = draw(seed, 11, (n_channels, 9), 3)
-    code = gdm.simultaneous_omp(signals, 3 * atoms, sparsity)
-    for i, decoded in enumerate(gdm.sparse_decode(code, 3 * atoms)):
-        chosen, weights, fitted = plain_simultaneous_omp(signals[i], 3 * atoms, sparsity)
-        np.testing.assert_array_equal(code.atom[i], chosen)
-        np.testing.assert_allclose(code.coefficient[i], weights, atol=1e-8)
-        np.testing.assert_allclose(decoded, fitted, atol=1e-8)
-
-
-def test_simultaneous_omp_stops_at_an_exact_fit_and_passes_over_flat_channels():
-    atoms = draw(0, 4, (3, 5), 1)[1] * [[1], [1], [0]]
-    code = gdm.simultaneous_omp([atoms[2] * [[2], [-1], [0]]], atoms, 3)
-    np.testing.assert_array_equal(code.atom, [[2, -1, -1]])
-    np.testing.assert_allclose(code.coefficient[0, 0], [2, -1, 0])
-
-
-def test_simultaneous_omp_refuses_shorter_atoms():
-    with pytest.raises(gdm.InputError, match="no shifts"):
-        gdm.simultaneous_omp(np.ones((2, 8)), np.eye(4))

@@ -10,7 +10,7 @@ from gdm.errors import InputError
 from gdm.signals import random_rotations
 
 
-@given(st.integers(1, 8), st.integers(1, 12), st.integers(0, 99))
+@given(st.integers(1, 30), st.integers(1, 12), st.integers(0, 99))
 def test_the_fit_is_scipys(n_channels, n_times, seed):
     atoms, signals = np.random.default_rng(seed).standard_normal((2, 3, n_channels, n_times))
     coefficients, rotations = gdm.register(atoms, signals)
@@ -30,13 +30,15 @@ def test_proper_rotations_are_kabschs():
 
 @pytest.mark.parametrize("reflections", [True, False])
 @pytest.mark.parametrize("unit", [1, 1e-170])
-def test_one_atom_with_flat_channels_meets_many_signals(reflections, unit):
-    atom = np.random.default_rng(0).standard_normal((5, 9)) * np.c_[[1, 0, 1, 0, 0]]
-    signals = 2 * random_rotations(7, 5, 0) @ atom
+@pytest.mark.parametrize("n_channels", [5, 30])
+def test_one_atom_with_flat_channels_meets_many_signals(reflections, unit, n_channels):
+    atom = np.random.default_rng(0).standard_normal((n_channels, 9))
+    atom[1::2] = atom[-1] = 0
+    signals = 2 * random_rotations(7, n_channels, 0) @ atom
     coefficients, rotations = gdm.register(unit * atom, unit * signals, reflections)
     np.testing.assert_allclose(coefficients, 2)
     np.testing.assert_allclose(2 * rotations @ atom, signals, atol=1e-12)
-    np.testing.assert_allclose(rotations @ rotations.mT - np.eye(5), 0, atol=1e-12)
+    np.testing.assert_allclose(rotations @ rotations.mT - np.eye(n_channels), 0, atol=1e-12)
     assert reflections or np.allclose(np.linalg.det(rotations), 1)
 
 

@@ -35,7 +35,7 @@ def test_one_term_is_the_best_registration_by_svd(n_channels, n_times, rotations
 
 
 @pytest.mark.parametrize(
-    ("n_channels", "rank"), [(2, 1), (2, 2), (3, 2), (10, 4), (10, 10), (22, 20)]
+    ("n_channels", "rank"), [(2, 1), (2, 2), (3, 2), (10, 4), (10, 10), (22, 20), (70, 20), (70, 3)]
 )
 @pytest.mark.parametrize("rotations", [True, "proper"])
 def test_a_turned_atom_of_any_rank_takes_one_exact_term(n_channels, rank, rotations):
@@ -72,6 +72,20 @@ def test_the_residual_is_orthogonal_to_every_term_and_is_what_the_coder_reports(
     expected = np.square(signals).sum(axis=(1, 2)) - np.square(residual).sum(axis=(1, 2))
     np.testing.assert_allclose(explained, expected, rtol=1e-5)
     assert all(len(set(row)) == 3 for row in code.atom)
+
+
+@pytest.mark.parametrize("rotations", [True, "proper"])
+@pytest.mark.parametrize("lengths", [(6, 6, 6), (12, 9, 12)])
+def test_many_channels_are_coded_as_well_in_a_few_directions(rotations, lengths, monkeypatch):
+    rng = np.random.default_rng(0)
+    signals = [rng.standard_normal((40, n_times)) for n_times in lengths * 5]
+    atoms = rng.standard_normal((3, 40, 6))
+    code = gdm.sparse_encode(signals, atoms, 2, rotations=rotations)
+    np.testing.assert_allclose(code.rotation @ code.rotation.mT - np.eye(40), 0, atol=1e-9)
+    assert rotations is True or np.allclose(np.linalg.det(code.rotation), 1)
+    monkeypatch.setattr("gdm.coding.rotations.is_wide", lambda *_: False)
+    whole = gdm.sparse_encode(signals, atoms, 2, rotations=rotations)
+    assert errors(signals, atoms, code).mean() < errors(signals, atoms, whole).mean() + 5e-4
 
 
 def test_proper_rotations_tell_an_atom_from_its_mirror_image():

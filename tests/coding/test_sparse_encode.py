@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -57,6 +59,35 @@ def test_codes_are_those_of_the_textbook_algorithm(
     assert_matches_plain_pursuit(signals, atoms, sparsity, pursuit)
 
 
+@pytest.mark.parametrize("pursuit", ["omp", "mp"])
+@pytest.mark.parametrize(
+    ("n_signals", "n_times", "n_atoms", "sparsity"),
+    [(3, 40, 100, 11), (40, 30, 170, 3), (5, 40, 37, 14), (6, 4500, 5, 3), (1100, 4, 3, 2)],
+)
+def test_the_way_that_products_are_made_changes_no_code(
+    pursuit, n_signals, n_times, n_atoms, sparsity
+):
+    rng = np.random.default_rng(0)
+    signals, atoms = (rng.standard_normal((n, 2, n_times)) for n in (n_signals, n_atoms))
+    assert_matches_plain_pursuit(signals, atoms, sparsity, pursuit)
+
+
+@pytest.mark.parametrize("spare", [0, 8])
+def test_a_few_signals_need_no_table_of_all_pairs_of_atoms(spare):
+    atoms = np.random.default_rng(0).standard_normal((3000, 1, 32))
+    signals = np.pad(
+        [atoms[5] + atoms[2900] / 2, atoms[7], 0 * atoms[0]], [(0, 0), (0, 0), (spare, 0)]
+    )
+    gdm.sparse_encode(signals, atoms[:9], 3)  # Compiling takes memory too.
+    tracemalloc.start()
+    code = gdm.sparse_encode(signals, atoms, 3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert code.atom.tolist() == [[5, 2900, -1], [7, -1, -1], [-1, -1, -1]]
+    np.testing.assert_allclose(gdm.sparse_decode(code, atoms), signals, atol=1e-12)
+    assert peak < 3000**2 * 8 / 2
+
+
 def test_heavily_overlapping_picks_are_fitted_together():
     rng = np.random.default_rng(0)
     atoms = rng.standard_normal((3, 2, 30)).cumsum(axis=2)
@@ -78,6 +109,7 @@ def test_small_batches_and_a_table_too_small_for_all_overlaps_change_nothing(mon
     rng = np.random.default_rng(0)
     signals = [rng.standard_normal((2, n_times)) for n_times in (40, 50, 45, 400, 30, 60)]
     assert_matches_plain_pursuit(signals, rng.standard_normal((20, 2, 10)), 5)
+    assert_matches_plain_pursuit(signals, rng.standard_normal((20, 2, 10)), 5, "mp")
 
 
 def test_a_long_signal_gives_back_its_events():
