@@ -91,7 +91,7 @@ def score_association(
     if labels.shape != scores.shape:
         raise InputError(f"There are {labels.size} labels but {scores.size} scores.")
     kept = (labels != -1) & np.isfinite(scores)
-    cluster, values = number(labels[kept]), scores[kept]
+    cluster, values = Factor.of(labels[kept]).codes, scores[kept]
     sizes = np.bincount(cluster)
     if not 1 < len(sizes) < len(values) or np.ptp(values) == 0:
         raise NotApplicable("too few subjects in different clusters have differing scores")

@@ -1,5 +1,6 @@
 """Square distance matrices: checked, read from a dataset, and averaged over groups."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ import xarray as xr
 from scipy import sparse
 
 from gdm.analysis.cohort import members
-from gdm.compiled import kernel
 from gdm.errors import InputError
 
 # The usual baselines stand beside the grounds, under this name in place of a set metric's.
@@ -18,7 +18,6 @@ BASELINES = ("covariance", "spectrum")
 ROUNDING = 1e-6
 
 _SMALL_BYTES = 2**24
-_TILE = 64
 _BAND = 128
 
 
@@ -35,8 +34,8 @@ def as_distances(distances: Any) -> np.ndarray:
         raise InputError(f"Distances must be a square matrix of 2 rows or more: {matrix.shape}.")
     matrix = np.ascontiguousarray(matrix)
     tolerance = 1e-3 * matrix.max()
-    scratch = np.empty((_TILE, _TILE), matrix.dtype)
-    if not tolerance < np.inf or _is_faulty(matrix, tolerance, scratch):
+    plausible = tolerance < np.inf and matrix.min() >= 0 and matrix.diagonal().max() <= tolerance
+    if not plausible or _asymmetry(matrix) > tolerance:
         _refuse(matrix, ~np.isfinite(matrix), "finite")
         _refuse(matrix, matrix < 0, "0 or more")
         _refuse(matrix, np.abs(matrix - matrix.T) > tolerance, "symmetric")
@@ -44,25 +43,11 @@ def as_distances(distances: Any) -> np.ndarray:
     return matrix
 
 
-@kernel(_nrt=False)
-def _is_faulty(matrix: np.ndarray, tolerance: float, mirror: np.ndarray) -> bool:
-    """Look for a negative value, an asymmetry or a diagonal, in tiles that stay in the cache."""
-    count, faulty = len(matrix), False
-    for top in range(0, count, _TILE):
-        for left in range(top, count, _TILE):
-            height, width = min(_TILE, count - top), min(_TILE, count - left)
-            for column in range(width):
-                values = matrix[left + column, top:]
-                for row in range(height):
-                    mirror[row, column] = values[row]
-            for row in range(height):
-                values = matrix[top + row, left:]
-                for column in range(width):
-                    value, other = values[column], mirror[row, column]
-                    faulty |= (value < 0) | (other < 0) | (abs(value - other) > tolerance)
-    for row in range(count):
-        faulty |= matrix[row, row] > tolerance
-    return faulty
+def _asymmetry(matrix: np.ndarray) -> float:
+    """Return the largest difference from the transpose, in tiles that stay in the cache."""
+    bands = [slice(start, start + _BAND) for start in range(0, len(matrix), _BAND)]
+    pairs = itertools.combinations_with_replacement(bands, 2)
+    return max(np.abs(matrix[a, b] - matrix[b, a].T.copy()).max() for a, b in pairs)
 
 
 def _only_matrix(distances: xr.DataArray) -> xr.DataArray:

@@ -11,7 +11,7 @@ from gdm.errors import InputError
 SIGNIFICANCE = 0.05
 
 _BATCH_VALUES = 2**15
-_LEAST_BATCH = 128
+_LEAST_BATCH = 250
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ def permutation_test(
     batch = max(_LEAST_BATCH, _BATCH_VALUES // len(codes))
     values = []
     for start in range(0, permutations + 1, batch):
-        shuffled = np.empty((len(codes), min(batch, permutations + 1 - start)), np.uint32)
+        shuffled = codes.astype(np.uint32)[:, None].repeat(min(batch, permutations + 1 - start), 1)
         draws = bits.random_raw((n_draws, (shuffled.shape[1] + 1) // 2)).view(np.uint32)
-        _shuffle(codes, rows.view(np.uintp), starts, draws, shuffled)
+        _shuffle(shuffled, rows.view(np.uintp), starts.view(np.uintp), draws)
         if start == 0:
             shuffled[:, 0] = codes
         values.append(statistic(shuffled))
@@ -79,20 +79,17 @@ def permutation_test(
 
 
 @kernel(_nrt=False)
-def _shuffle(
-    codes: np.ndarray, rows: np.ndarray, starts: np.ndarray, draws: np.ndarray, out: np.ndarray
-) -> None:
-    """Fill the columns of `out` by Fisher and Yates. `rows` are sorted by stratum."""
+def _shuffle(codes: np.ndarray, rows: np.ndarray, starts: np.ndarray, draws: np.ndarray) -> None:
+    """Shuffle each column by Fisher and Yates. `rows` are sorted by stratum, from its `starts`."""
     drawn = 0
     for place in range(len(rows)):
-        own, code, choices = out[rows[place]], codes[rows[place]], rows[starts[place] : place + 1]
-        for column in range(len(own)):
-            own[column] = code
-        if len(choices) > 1:
-            draw, drawn = draws[drawn], drawn + 1
-            for column in range(len(own)):
-                other = choices[draw[column] * np.uintp(len(choices)) >> np.uintp(32)]
-                own[column], out[other, column] = out[other, column], code
+        row, start = rows[place], starts[place]
+        if row != rows[start]:
+            choices = np.uintp(place + 1) - start
+            for column in range(codes.shape[1]):
+                other = rows[start + (draws[drawn, column] * choices >> np.uintp(32))]
+                codes[row, column], codes[other, column] = codes[other, column], codes[row, column]
+            drawn += 1
 
 
 def adjusted_p(tests: Sequence[PermutationTest]) -> list[float]:

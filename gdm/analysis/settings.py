@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat
 from gdm.settings import Location, Section
 
 # Part of the key of a stored analysis: raise it when the same input gives another result.
-REVISION = 1
+REVISION = 2
 
 Linkage = Literal["hausdorff", "single", "complete", "average", "weighted", "ward"]
 
