@@ -91,14 +91,19 @@ def stacked(items: Items) -> np.ndarray:
 
 def unit_atoms(atoms: np.ndarray, fallback: np.ndarray | None = None) -> np.ndarray:
     """Scale each atom to unit Frobenius norm. A zero one stays, or becomes that of `fallback`."""
-    units, norms = split_norms(atoms)
-    if fallback is not None and np.count_nonzero(norms) < len(norms):
-        units[norms == 0] = fallback[norms == 0]
-    return units
+    rows = atoms.reshape(len(atoms), -1)
+    norms = np.sqrt(np.vecdot(rows, rows))
+    if np.count_nonzero(norms) == len(norms):
+        return (rows / norms[:, None]).reshape(atoms.shape)
+    zero = norms == 0
+    scaled = (rows / (norms + zero)[:, None]).reshape(atoms.shape)
+    if fallback is not None:
+        scaled[zero] = fallback[zero]
+    return scaled
 
 
 def split_norms(items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the items at unit norm, whatever their scale, and the norms that they had.
+    """Return a user's items at unit norm, whatever their scale, and the norms that they had.
 
     One that is zero stays so.
     """

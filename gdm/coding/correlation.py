@@ -24,8 +24,7 @@ class Correlator:
 
     def __init__(self, signals: Items, atom_length: int) -> None:
         self.n_shifts = signal_lengths(signals) - atom_length + 1
-        counts = Counter(self.n_shifts.tolist())
-        self.most_shifts, self.size = max(counts), _block_size(counts, atom_length)
+        self.size = _block_size(Counter(self.n_shifts.tolist()), atom_length)
         self.hop = self.size - atom_length + 1
         self.first_block = starts_of((self.n_shifts + self.hop - 1) // self.hop, 1)
         self.spectra = _spectra(self._blocks(signals), self.size)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gdm.arrays import Items, as_atoms, as_signals, is_univariate, map_items
-from gdm.coding.code import Code, synthesise
+from gdm.coding.code import UNUSED, Code, synthesise
 from gdm.coding.coder import Coder, signal_lengths, split_norms, stacked
 from gdm.coding.pursuit import PlainCoder
 from gdm.coding.rotations import RotatedCoder
@@ -43,15 +43,16 @@ def sparse_encode(
         InputError: For NaN, a zero atom, unequal channel counts, atoms longer than a signal, or,
             without shifts, a sparsity above the number of atoms.
     """
-    signals, given = as_signals(X), as_atoms(atoms)
+    signals, given = as_signals(X, finite=False), as_atoms(atoms)
     padded, dtype = stacked(given), signals[0].dtype
     units, norms = split_norms(padded.astype(np.promote_types(padded.dtype, dtype), copy=False))
     units = units.astype(dtype, copy=False)
     check_shapes(signals, len(units), units.shape[1], units.shape[2], sparsity)
     if isinstance(given, list):
-        code = _encode_unequal(signals, units, signal_lengths(given), sparsity, pursuit, rotations)
+        lengths = signal_lengths(given)
+        code = _encode_unequal(as_signals(signals), units, lengths, sparsity, pursuit, rotations)
     else:
-        code = make_coder(signals, units.shape[2], pursuit, rotations).encode(units, sparsity)[0]
+        code = _encode_unchecked(signals, units, sparsity, pursuit, rotations)
     coefficient = (code.coefficient / norms.take(code.atom)).astype(dtype, copy=False)
     return Code(code.atom, code.shift, coefficient, code.lengths, code.rotation, is_univariate(X))
 
@@ -70,8 +71,8 @@ def make_coder(
     signals: Items, atom_length: int, pursuit: str = "omp", rotations: bool | str = False
 ) -> Coder:
     """Return the coder that suits the signals: one with shifts if any is longer than the atoms."""
-    if not rotations and isinstance(signals, np.ndarray) and signals.shape[2] == atom_length:
-        return PlainCoder(signals, _is_orthogonal(pursuit))
+    if _is_plain(signals, atom_length, rotations):
+        return PlainCoder(np.asarray(signals), _is_orthogonal(pursuit))
     return _placing_coder(signals, atom_length, pursuit, rotations)
 
 
@@ -98,6 +99,29 @@ def check_count(name: str, value: Any, least: int = 1) -> None:
     """Refuse a parameter that is not a whole number from `least` up."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def _encode_unchecked(
+    signals: Items, atoms: np.ndarray, sparsity: int, pursuit: str, rotations: bool | str
+) -> Code:
+    """Code signals that have yet to be searched for NaN and infinity.
+
+    Plain pursuit gives such a signal no pick, so the search, a quarter of the time for long
+    signals, is needed only if one has none.
+    """
+    plain = _is_plain(signals, atoms.shape[2], rotations)
+    coder = make_coder(
+        signals if plain else as_signals(signals), atoms.shape[2], pursuit, rotations
+    )
+    with np.errstate(invalid="ignore"):
+        code = coder.encode(atoms, sparsity)[0]
+    if plain and code.atom[:, 0].min() == UNUSED:
+        as_signals(signals)
+    return code
+
+
+def _is_plain(signals: Items, atom_length: int, rotations: bool | str) -> bool:
+    return not rotations and isinstance(signals, np.ndarray) and signals.shape[2] == atom_length
 
 
 def _placing_coder(

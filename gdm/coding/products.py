@@ -12,7 +12,7 @@ _STRETCH = 4096
 
 def inner_products(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """Set out[i, part, k] to ⟨a[i, part], b[k, part]⟩, and leave any further columns alone."""
-    if min(len(a), len(b)) <= min(THIN, a.shape[2] // 2):
+    if min(len(a), len(b)) <= min(THIN, a.shape[2] // 16):
         thin_products(a, b, out)
     else:
         np.matmul(a.swapaxes(0, 1), b.transpose(1, 2, 0), out=out.swapaxes(0, 1)[:, :, : len(b)])

@@ -38,11 +38,10 @@ class RotatedCoder(ShiftCoder):
     def __init__(self, signals: Items, atom_length: int, reflections: bool = True) -> None:
         super().__init__(signals, atom_length)
         self.reflections = reflections
-        self.shifted = bool(self.lengths.max() > atom_length)
-        count, longest = max(len(signals), WIDTH), int(self.lengths.max())
-        if count * self.atom_shape[0] * longest > MAX_VALUES:
+        self.shifted = self.longest > atom_length
+        if max(len(signals), WIDTH) * self.atom_shape[0] * self.longest > MAX_VALUES:
             raise InputError(
-                f"With rotations, {len(signals)} signals of up to {longest:,} samples exceed "
+                f"With rotations, {len(signals)} signals of up to {self.longest:,} samples exceed "
                 f"the limit of {MAX_VALUES:,} values. Use fewer, or cut long ones into pieces."
             )
         units, norms = split_norms(stacked(signals))
@@ -60,7 +59,7 @@ class RotatedCoder(ShiftCoder):
         self, atoms: np.ndarray, sparsity: int, forbidden: np.ndarray | None = None
     ) -> tuple[Code, np.ndarray]:
         # Terms may leave their signal's span, as far as the others can cancel that.
-        n_rows = self.lanes.shape[2] + (sparsity - 1) * atoms.shape[2]
+        n_rows = self.longest + (sparsity - 1) * atoms.shape[2]
         if is_wide(self.atom_shape[0], n_rows):
             return self._encode_narrowed(atoms, sparsity, forbidden, n_rows)
         pursuit = self.pursuit(atoms, sparsity, forbidden)

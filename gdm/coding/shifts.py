@@ -31,6 +31,7 @@ class ShiftCoder(Coder):
     def __init__(self, signals: Items, atom_length: int, orthogonal: bool = True) -> None:
         super().__init__(signals, atom_length)
         self.orthogonal = orthogonal
+        self.longest = int(self.lengths.max())
         self.starts = starts_of(self.lengths, self.atom_shape[0])
 
     @cached_property
@@ -50,7 +51,8 @@ class ShiftCoder(Coder):
         forbidden = np.zeros(len(atoms), np.int64) if forbidden is None else forbidden
         table, correlator = _OverlapTable(atoms, len(self.lengths), sparsity), self.correlator
         max_chain = min(sparsity, MAX_CHAIN) if self.orthogonal else 1
-        state = scratch(len(atoms), correlator.most_shifts, sparsity, max_chain, self.dtype)
+        most_shifts = self.longest - atoms.shape[2] + 1
+        state = scratch(len(atoms), most_shifts, sparsity, max_chain, self.dtype)
         rules = correlator.hop, forbidden, table.rows, table.row_of, rounding(self.dtype)
         code = Code.empty(self.lengths, sparsity, self.dtype)
         explained = np.zeros(len(self.lengths))
@@ -107,7 +109,10 @@ class ShiftCoder(Coder):
     ) -> np.ndarray:
         sums = np.zeros((n_sums, atoms.shape[1], atoms.shape[2] + 2 * margin), self.dtype)
         terms = code.atom, code.shift, code.coefficient
-        _sum_windows(self.samples, self.starts, atoms, *terms, chosen, target, weight, sums)
+        residual = np.empty(self.longest, self.dtype)
+        _sum_windows(
+            self.samples, self.starts, atoms, *terms, chosen, target, weight, residual, sums
+        )
         return sums
 
 
@@ -148,7 +153,7 @@ def _best_window(power: np.ndarray, start: int, length: int) -> int:
     return best if dropped.mean() < QUIET * now.mean() else start
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, _nrt=False)
 def _sum_windows(
     samples: np.ndarray,
     starts: np.ndarray,
@@ -159,17 +164,15 @@ def _sum_windows(
     chosen: np.ndarray,
     target: np.ndarray,
     weight: np.ndarray,
+    residual: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Add weight × the residual around each term of the chosen signals to its target in `sums`.
 
-    The residual is formed only where it is read, which for sparse codes is a small part.
+    One channel's `residual` is formed only where it is read, which for sparse codes is a small part.
     """
     n_channels, width = sums.shape[1:]
-    margin, longest = (width - atoms.shape[2]) // 2, 0
-    for i in chosen:
-        longest = max(longest, (starts[i + 1] - starts[i]) // n_channels)
-    residual = np.empty(longest, samples.dtype)
+    margin = (width - atoms.shape[2]) // 2
     for row, i in enumerate(chosen):
         n_times = (starts[i + 1] - starts[i]) // n_channels
         for channel in range(n_channels):

@@ -187,6 +187,23 @@ def test_bad_arguments_are_refused(atom_shape, options, message):
         gdm.sparse_encode(np.ones((3, 2, 10)), np.ones(atom_shape), **options)
 
 
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("count", [3, 50])
+@pytest.mark.parametrize(
+    ("length", "options"), [(40, {}), (40, {"pursuit": "mp"}), (40, {"rotations": True}), (7, {})]
+)
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("heard", [0, 1])
+def test_a_value_that_is_not_finite_is_found_even_where_no_atom_hears_it(
+    value, count, length, options, heard
+):
+    signals, atoms = np.random.default_rng(0).standard_normal((2, count, 2, 40))
+    signals[2, 1, 5] = value
+    atoms[:, 1, 5] *= heard
+    with pytest.raises(gdm.InputError, match="signal 2, channel 1, at sample 5"):
+        gdm.sparse_encode(signals, atoms[:, :, :length], 2, **options)
+
+
 @pytest.mark.parametrize("other", [np.ones((2, 1, 4)), np.ones((4, 1, 9))])
 def test_a_code_is_refused_on_a_dictionary_that_it_does_not_fit(other):
     code = gdm.sparse_encode([[0, 0, 0, 0, 0, 0, 0, 1.0]], np.eye(4))
