@@ -72,7 +72,7 @@ def coding(count, n_channels, n_times, n_atoms, sparsity, max_shift, snr_db):
     signals, atoms = gdm.make_signals(
         0,
         rotated=True,
-        sparsity=sparsity if n_atoms >= sparsity else n_atoms,
+        sparsity=sparsity,
         max_shift=max_shift,
         snr_db=snr_db,
         **sizes,

@@ -106,7 +106,9 @@ def _block_size(counts: Counter[int], atom_length: int) -> int:
 
     def work(size: int) -> float:
         n_blocks = sum(-(-n // (size - atom_length + 1)) * count for n, count in counts.items())
-        return (n_blocks + 4) * size * math.log2(4 * size)
+        copied = size < whole or len(counts) > 1
+        # About 8 atoms are transformed too. A transform's time is mostly in moving its values.
+        return (n_blocks + 8) * size * (math.log2(size) + 12) * (1.4 if copied else 1)
 
     whole = fft.next_fast_len(max(counts) + atom_length - 1, real=True)
     powers = range(max(6, atom_length.bit_length()), whole.bit_length())

@@ -7,7 +7,7 @@ import numpy as np
 from gdm.coding.code import UNUSED, Code
 from gdm.coding.coder import Coder, Patches, rounding
 from gdm.coding.lanes import WIDTH, aligned_zeros
-from gdm.coding.products import inner_products
+from gdm.coding.products import THIN, inner_products
 from gdm.coding.pursuit_steps import take_steps
 from gdm.coding.vectors import add_scaled
 from gdm.compiled import FAST_MATH, kernel
@@ -57,6 +57,8 @@ def pursue(
     """
     (count, n_parts, _), dtype = signals.shape, signals.dtype
     signals, atoms = np.ascontiguousarray(signals), np.ascontiguousarray(atoms, dtype)
+    if count > BLOCK_SIGNALS and len(atoms) > THIN:  # BLAS is slow on a last odd few.
+        atoms = np.concatenate([atoms, np.zeros((-len(atoms) % 4, *atoms.shape[1:]), dtype)])
     atom, explained = np.empty((count, sparsity), np.int64), np.zeros(count)
     weights = np.zeros((count, sparsity, n_parts), dtype)
     # The Gram matrix costs as much as half of its rows would. If fewer are needed, all signals

@@ -8,7 +8,7 @@ import numpy as np
 from gdm.coding.vectors import add_scaled, copy, find, peak
 from gdm.compiled import FAST_MATH, kernel
 
-# The best correlation is remembered for each run of this many shifts.
+# The best correlation is remembered for each run of this many shifts, and of this many such runs.
 SEGMENT = 128
 
 # A pick is fitted together with the chain of picks that overlap it, up to this many of them.
@@ -17,9 +17,9 @@ MAX_CHAIN = 64
 
 def scratch(n_atoms: int, n_shifts: int, sparsity: int, max_chain: int, dtype: np.dtype) -> tuple:
     """Return the arrays in which `pursue` keeps its state for one signal."""
-    n_segments = n_shifts // SEGMENT + 1
-    left, best, top = np.empty((n_atoms, n_shifts), dtype), np.empty(n_segments, dtype), np.empty(1)
-    best_atom, order = np.empty(n_segments, np.int64), np.empty(sparsity, np.int64)
+    left, top = np.empty((n_atoms, n_shifts), dtype), np.empty(1)
+    best = np.empty((2, n_shifts // SEGMENT + 1), dtype)  # of each segment, and each run of them
+    best_atom, order = np.empty(best.shape[1], np.int64), np.empty(sparsity, np.int64)
     run = np.empty(2, np.int64)  # `order` is that of the picks in time; this is its latest chain.
     return left, best, best_atom, top, order, run, np.empty((max_chain + 1, max_chain))
 
@@ -63,13 +63,10 @@ def pursue(
                     _subtract(left, n, overlaps[row_of[picks[pick]]], places[pick], change[m])
                 stale_from = max(0, places[chain[0]] - reach)
                 stale_to = min(n, places[chain[-1]] + reach + 1)
-            _rank(left, n, forbidden, stale_from, stale_to, best, best_atom)
-            ranked = best[: (n - 1) // SEGMENT + 1]
-            size = peak(ranked)
+            size, segment = _rank(left, n, forbidden, stale_from, stale_to, best, best_atom)
             if size <= floor * top[0]:
                 break
-            segment, top[0] = find(ranked, size), max(top[0], size)
-            k, start = best_atom[segment], segment * SEGMENT
+            k, start, top[0] = best_atom[segment], segment * SEGMENT, max(top[0], size)
             picks[j], places[j] = k, start + find(left[k, start : min(start + SEGMENT, n)], size)
             run[0], run[1] = _join_chain(order, places, j, reach, max_chain)
             chain = order[run[0] : run[1]]
@@ -100,14 +97,22 @@ def _rank(
     stop: int,
     best: np.ndarray,
     best_atom: np.ndarray,
-) -> None:
-    """Find again the best atom of each segment that holds one of the shifts `first:stop`."""
-    for segment in range(first // SEGMENT, (stop - 1) // SEGMENT + 1):
-        start, best[segment] = segment * SEGMENT, 0
+) -> tuple[float, int]:
+    """Look again around shifts `first:stop`, and return the largest value and its segment."""
+    first, last = first // SEGMENT, (stop - 1) // SEGMENT
+    segments = best[0, : (n_shifts - 1) // SEGMENT + 1]
+    runs = best[1, : (len(segments) - 1) // SEGMENT + 1]
+    for segment in range(first, last + 1):
+        start, segments[segment] = segment * SEGMENT, 0
         for k in range(len(left)):
             size = peak(left[k, start : min(start + SEGMENT, n_shifts - forbidden[k])])
-            if size > best[segment]:
-                best[segment], best_atom[segment] = size, k
+            if size > segments[segment]:
+                segments[segment], best_atom[segment] = size, k
+    for run in range(first // SEGMENT, last // SEGMENT + 1):
+        runs[run] = peak(segments[run * SEGMENT : (run + 1) * SEGMENT])
+    size = peak(runs)
+    start = find(runs, size) * SEGMENT
+    return size, start + find(segments[start : start + SEGMENT], size)
 
 
 @kernel(_nrt=False)
@@ -115,10 +120,12 @@ def _join_chain(
     order: np.ndarray, shift: np.ndarray, pick: int, reach: int, max_chain: int
 ) -> tuple[int, int]:
     """Put the newest pick in its place in `order`, and return the run that overlaps link to it."""
-    low = pick
-    while low > 0 and shift[order[low - 1]] > shift[pick]:
-        order[low] = order[low - 1]
-        low -= 1
+    low, high = 0, pick
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (low, middle) if shift[order[middle]] > shift[pick] else (middle + 1, high)
+    for place in range(pick, low, -1):
+        order[np.uintp(place)] = order[np.uintp(place - 1)]
     order[low], high = pick, low
     while high - low + 1 < max_chain:
         earlier = low > 0 and shift[order[low]] - shift[order[low - 1]] <= reach

@@ -169,7 +169,7 @@ def _sum_windows(
 ) -> None:
     """Add weight × the residual around each term of the chosen signals to its target in `sums`.
 
-    One channel's `residual` is formed only where it is read, which for sparse codes is a small part.
+    A channel's `residual` is formed only where it is read, which for sparse codes is a small part.
     """
     n_channels, width = sums.shape[1:]
     margin = (width - atoms.shape[2]) // 2

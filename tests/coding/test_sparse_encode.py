@@ -62,7 +62,7 @@ def test_codes_are_those_of_the_textbook_algorithm(
 @pytest.mark.parametrize("pursuit", ["omp", "mp"])
 @pytest.mark.parametrize(
     ("n_signals", "n_times", "n_atoms", "sparsity"),
-    [(3, 40, 100, 11), (40, 30, 170, 3), (5, 40, 37, 14), (6, 4500, 5, 3), (1100, 4, 3, 2)],
+    [(3, 40, 100, 11), (40, 30, 170, 3), (5, 40, 37, 14), (6, 4500, 5, 3), (1030, 4, 33, 2)],
 )
 def test_the_way_that_products_are_made_changes_no_code(
     pursuit, n_signals, n_times, n_atoms, sparsity
