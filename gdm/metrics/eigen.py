@@ -17,8 +17,9 @@ from gdm.metrics.lockstep import (
     wilkinson_shift,
 )
 
-# With every lane in use, LAPACK is quicker for matrices of more rows than this.
-LARGEST = 96
+# With fewer rows, LAPACK takes a few microseconds, which would not repay the seconds of compiling
+# this. With more, it is the quicker.
+SMALLEST, LARGEST = 9, 96
 # The error allowed in an eigenvalue, at trace 1.
 TOLERANCE = 1e-16
 # The rows of `band`: the tridiagonal form, each reflector's scale, and room for one vector.
@@ -31,7 +32,7 @@ def eigenpairs(grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Only the lower triangles are read.
     """
     count, size, _ = grams.shape
-    if size <= LARGEST and count >= max(WIDTH // 4, size // 8):
+    if SMALLEST <= size <= LARGEST and count >= max(WIDTH // 4, size // 8):
         values, vectors = np.empty((count, size)), np.empty(grams.shape)
         work = aligned_lanes(size + 4, size)
         if _solve_all(grams, work[:size], work[size:], values, vectors):

@@ -40,8 +40,8 @@ def spatial(atoms: np.ndarray, rank: int | None = None) -> np.ndarray:
     _level_samples(np.ascontiguousarray(atoms, np.float64), levelled := np.empty(atoms.shape))
     grams = np.zeros((n_atoms, len(TILTS), n_channels, n_channels))
     _fill_view_grams(_spectra(levelled), _tilted_bins(n_times // 2 + 1), grams)
-    logs, vectors = eigenpairs(grams.reshape(-1, n_channels, n_channels))
-    _take_centred_logs(logs, int(min(rank or n_channels, n_channels)))
+    shares, vectors = eigenpairs(grams.reshape(-1, n_channels, n_channels))
+    logs = _centred_logs(n_channels * shares, min(rank or n_channels, n_channels))
     return packed_matrices(logs, vectors.mT).reshape(n_atoms, -1)
 
 
@@ -56,7 +56,7 @@ def frequency(atoms: np.ndarray) -> np.ndarray:
     """
     spectra = _spectra(np.asarray(atoms, dtype=np.float64))
     halves = np.empty((len(spectra), 2, spectra.shape[2] // 2))
-    _describe_spectra(spectra, halves)
+    _describe_spectra(spectra, np.empty(spectra.shape[2]), halves)
     return halves.reshape(len(spectra), -1)
 
 
@@ -118,23 +118,15 @@ def _fill_view_grams(spectra: np.ndarray, tilted_bins: np.ndarray, grams: np.nda
             fill_gram(view, grams[atom, index])
 
 
-@kernel
-def _take_centred_logs(shares: np.ndarray, rank: int) -> None:
-    """Overwrite rows of descending eigenvalues, which sum to 1."""
-    size = shares.shape[1]
-    for row in range(len(shares)):
-        # The floor stays below the mean, or a rank of 1 would leave nothing to compare.
-        floor, total = min(size * shares[row, rank - 1], 1.0), 0.0
-        for k in range(size):
-            shares[row, k] = np.log(max(size * shares[row, k], floor) + RIDGE)
-            total += shares[row, k]
-        for k in range(size):
-            shares[row, k] -= total / size
+def _centred_logs(values: np.ndarray, rank: int) -> np.ndarray:
+    """Take rows of descending eigenvalues with a mean of 1."""
+    # The floor stays below the mean, or a rank of 1 would leave nothing to compare.
+    logs = np.log(np.maximum(values, np.minimum(values[:, rank - 1, None], 1.0)) + RIDGE)
+    return logs - logs.sum(axis=1, keepdims=True) / logs.shape[1]
 
 
 @kernel(fastmath=FAST_MATH)
-def _describe_spectra(spectra: np.ndarray, halves: np.ndarray) -> None:
-    squares = np.empty(spectra.shape[2])
+def _describe_spectra(spectra: np.ndarray, squares: np.ndarray, halves: np.ndarray) -> None:
     for atom in range(len(spectra)):
         _column_squares(spectra[atom], squares)
         amplitude, peaks = halves[atom, 0], halves[atom, 1]

@@ -15,13 +15,9 @@ MAX_SWEEPS = 40
 def aligned_lanes(n_rows: int, n_columns: int) -> np.ndarray:
     """Return zeroed lanes that start on a cache line, so that no load straddles two."""
     size = n_rows * n_columns * WIDTH
-    start = _first_on_a_line(memory := np.zeros(size + 8))
+    memory = np.zeros(size + 8)
+    start = -memory.ctypes.data % 64 // 8
     return memory[start : start + size].reshape(n_rows, n_columns, WIDTH)
-
-
-@kernel
-def _first_on_a_line(memory: np.ndarray) -> int:
-    return -int(np.intp(memory.ctypes.data)) % 64 // 8
 
 
 @kernel

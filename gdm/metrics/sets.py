@@ -50,7 +50,8 @@ def check_exponent(p: object) -> float:
 def hausdorff(distances: np.ndarray, rows: Sets, columns: Sets, p: float) -> np.ndarray:
     """The largest distance from an atom of either dictionary to its nearest in the other."""
     result = np.zeros((len(rows), len(columns)))
-    _hausdorff(distances, rows.edges, columns.edges, rows is columns, result)
+    to_columns = np.empty(distances.shape[1])
+    _hausdorff(distances, rows.edges, columns.edges, rows is columns, to_columns, result)
     return result
 
 
@@ -93,9 +94,13 @@ def _least_costs(costs: np.ndarray, rows: Sets, columns: Sets, bottleneck: bool)
 
 @kernel
 def _hausdorff(
-    distances: np.ndarray, rows: np.ndarray, columns: np.ndarray, upper: bool, result: np.ndarray
+    distances: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    upper: bool,
+    to_columns: np.ndarray,
+    result: np.ndarray,
 ) -> None:
-    to_columns = np.empty(distances.shape[1])
     for i in range(len(rows) - 1):
         first = i + 1 if upper else 0
         for column in range(len(to_columns)):

@@ -64,12 +64,14 @@ def orthonormal_bases(
 
 
 def _ranks(atoms: np.ndarray) -> np.ndarray:
-    wide = atoms if atoms.shape[1] <= atoms.shape[2] else atoms.mT.copy()
-    ranks = np.empty(len(atoms), np.intp)
-    if orthonormalise(wide.astype(np.float64), ranks):
-        units = unit_stack(wide[ranks == 0]).values
-        ranks[ranks == 0] = np.sum(np.linalg.eigvalsh(units @ units.mT) > RANK_TOLERANCE**2, axis=1)
-    return ranks
+    units = unit_stack(atoms).values
+    grams = units @ units.mT if units.shape[1] <= units.shape[2] else units.mT @ units
+    try:
+        # This is far quicker than the eigenvalues, and fails unless all pass the tolerance.
+        np.linalg.cholesky(grams - 2 * RANK_TOLERANCE**2 * np.eye(grams.shape[1]))
+    except np.linalg.LinAlgError:
+        return np.sum(np.linalg.eigvalsh(grams) > RANK_TOLERANCE**2, axis=1)
+    return np.full(len(grams), grams.shape[1])
 
 
 # Each route returns bases and ranks, and gives rank 0 to an atom that it cannot do accurately.

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gdm.metrics.euclidean import from_correlations, inner_products
+from gdm.coding.products import inner_products
+from gdm.metrics.euclidean import from_correlations
 from gdm.metrics.lags import least_over_lags
 from gdm.metrics.singular import singular_values
 from gdm.metrics.stacks import Rules, Stack, cross_products, in_tiles, unit_stack
@@ -10,12 +11,12 @@ from gdm.metrics.stacks import Rules, Stack, cross_products, in_tiles, unit_stac
 
 def frobenius(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
     """‖U − W‖, from 0 to 2."""
-    return from_correlations(inner_products(a.raw, b.raw), a, b, np.subtract)
+    return from_correlations(_products(a, b), a, b, np.subtract)
 
 
 def unsigned(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
     """The lesser of ‖U − W‖ and ‖U + W‖, which is √(2 − 2 |⟨U, W⟩|)."""
-    products = inner_products(a.raw, b.raw)
+    products = _products(a, b)
     return from_correlations(products, a, b, _unsigned_differences, signed=False)
 
 
@@ -38,6 +39,12 @@ def procrustes(a: Stack, b: Stack, rules: Rules) -> np.ndarray:
     products = in_tiles(_nuclear_norms, x, y, x.shape[1] ** 2)
     left = Stack(x)
     return from_correlations(products, left, left if a is b else Stack(y), _registered_differences)
+
+
+def _products(a: Stack, b: Stack) -> np.ndarray:
+    n, m = a.shape[0], b.shape[0]
+    inner_products(a.raw.reshape(n, 1, -1), b.raw.reshape(m, 1, -1), out := np.empty((n, 1, m)))
+    return out.reshape(n, m)
 
 
 def _unsigned_differences(x: np.ndarray, y: np.ndarray) -> np.ndarray:

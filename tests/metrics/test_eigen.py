@@ -15,7 +15,7 @@ SPECTRA = {
 
 
 @pytest.mark.parametrize("spectrum", SPECTRA)
-@pytest.mark.parametrize("size", [1, 2, 3, 22, 64])
+@pytest.mark.parametrize("size", [9, 10, 22, 64])
 @pytest.mark.parametrize("rotated", [False, True])
 def test_the_batched_solver_finds_planted_eigenpairs(spectrum, size, rotated, monkeypatch):
     rng = np.random.default_rng(0)
