@@ -1,4 +1,4 @@
-"""Distances in plain NumPy, SciPy and POT, for the three distance benchmarks to time.
+"""Distances in plain NumPy, SciPy and POT, for the ground and set benchmarks to time.
 
 They are batched and prepare each atom once, as a careful user would, but they check nothing and
 lose accuracy near zero.

@@ -3,6 +3,7 @@
 A row that one library call dominates on both sides is followed by that call alone.
 """
 
+import itertools
 import sys
 
 from timing import show, show_limit, timed  # isort: skip
@@ -35,7 +36,7 @@ def compare_atoms(A, B, ground, **rules):
         lambda: gdm.atom_distances(A, B, ground, **rules),
         lambda: plain_ground(A, B, ground, **rules),
     )
-    if theirs < 2 * ours and not rules:
+    if theirs < 2 * ours and A.size > 1000 and not rules:
         for name, work in library_calls(A, B, ground).items():
             show_limit(job, ours, f"{name} alone", timed(work))
 
@@ -57,7 +58,9 @@ def library_calls(A, B, ground):
                 np.linalg.eigh(both @ both.mT) for _ in "12"
             ]
         }
-    return {"Its products and SVDs": lambda: np.linalg.svdvals(A[:, None] @ B.mT)}
+    if ground == "procrustes":
+        return {"Its products and SVDs": lambda: np.linalg.svdvals(A[:, None] @ B.mT)}
+    return {}
 
 
 def grounds():
@@ -68,6 +71,8 @@ def grounds():
             compare_atoms(*random(2, *shape), ground)
     for ground in DISTINCT:
         compare_atoms(*random(2, 24, 14, 250).astype(np.float32), ground)
+    for ground in ("chordal", "unsigned"):
+        compare_atoms(*random(2, 2000, 3, 16), ground)
     for shape in [(3, 16), (22, 80), (64, 500)]:
         compare_angles(*random(2, *shape))
 
@@ -93,19 +98,28 @@ def options():
 
 
 def compare_ragged(ground):
-    """Atoms of 40 to 47 samples and 8 channels, against a loop over pairs."""
-    A, B = ([random(8, 40 + i) for i in range(8)] for _ in "AB")
+    """Atoms of 40 to 47 samples and ranks 4 to 8, against a loop over pairs."""
+    A, B = ([random(8, 4 + i % 5) @ random(4 + i % 5, 40 + i) for i in range(8)] for _ in "AB")
 
     def slide(short, long):
         gap = long.shape[1] - short.shape[1]
         moved = np.stack([np.pad(short, [(0, 0), (t, gap - t)]) for t in range(gap + 1)])
         return plain_ground(moved, long[None], ground).min()
 
+    def narrowed(atoms):
+        """Subspace grounds need no more rows than an atom's rank."""
+        subspace = GROUNDS[ground].subspace
+        return [atom[: np.linalg.matrix_rank(atom)] if subspace else atom for atom in atoms]
+
+    def loop():
+        pairs = itertools.product(narrowed(A), narrowed(B))
+        return [slide(*sorted(pair, key=lambda atom: atom.shape[1])) for pair in pairs]
+
     show_agreeing(
-        f"`atom_distances`, {ground}, 8 atoms of unequal lengths",
+        f"`atom_distances`, {ground}, 8 atoms of unequal ranks and lengths",
         "NumPy",
-        lambda: gdm.atom_distances(A, B, ground),
-        lambda: [[slide(*sorted((a, b), key=np.size)) for b in B] for a in A],
+        lambda: gdm.atom_distances(A, B, ground).ravel(),
+        loop,
     )
 
 

@@ -70,6 +70,8 @@ def _diagonals(bases: np.ndarray, count: int) -> np.ndarray:
 def _squared_cross_products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     products = cross_products(x, y).reshape(*x.shape[:2], -1)
     squares = np.einsum("akj,akj->aj", products, products)
+    if y.shape[1] == 1:
+        return np.asarray(squares)
     return squares.reshape(-1, y.shape[1]).dot(np.ones(y.shape[1])).reshape(len(x), len(y))
 
 

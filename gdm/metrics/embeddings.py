@@ -10,7 +10,7 @@ import numpy as np
 from gdm.compiled import FAST_MATH, kernel
 from gdm.metrics.eigen import eigenpairs
 from gdm.metrics.euclidean import packed_triangles
-from gdm.metrics.whitening import fill_gram, invert_cholesky
+from gdm.metrics.whitening import fill_gram, whitened
 
 # Relative to the mean eigenvalue. Weaker directions all count as absent.
 RIDGE = 1e-4
@@ -37,9 +37,17 @@ def spatial(atoms: np.ndarray, rank: int | None = None) -> np.ndarray:
     Returns (n_atoms, n_channels (n_channels + 1)). With one channel, every row is zero.
     """
     n_atoms, n_channels, n_times = atoms.shape
-    _level_samples(np.ascontiguousarray(atoms, np.float64), levelled := np.empty(atoms.shape))
+    atoms = np.ascontiguousarray(atoms, np.float64)
+    _level_samples(atoms, np.empty(n_times), levelled := whitened(atoms, RIDGE)[0])
     grams = np.zeros((n_atoms, len(TILTS), n_channels, n_channels))
-    _fill_view_grams(_spectra(levelled), _tilted_bins(n_times // 2 + 1), grams)
+    spectra = _spectra(levelled)
+    _fill_view_grams(
+        spectra,
+        _tilted_bins(spectra.shape[2]),
+        np.empty(spectra.shape[1:]),
+        np.empty(spectra.shape[2]),
+        grams,
+    )
     shares, vectors = eigenpairs(grams.reshape(-1, n_channels, n_channels))
     logs = _centred_logs(n_channels * shares, min(rank or n_channels, n_channels))
     return packed_matrices(logs, vectors.mT).reshape(n_atoms, -1)
@@ -73,41 +81,38 @@ def _spectra(atoms: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath=FAST_MATH)
-def _level_samples(atoms: np.ndarray, out: np.ndarray) -> None:
-    """Divide each sample by the root of its leverage, so that no brief artefact sets the map."""
-    _, n_channels, n_times = atoms.shape
-    gram, inverse = np.empty((n_channels, n_channels)), np.empty((n_channels, n_channels))
-    leverage = np.empty(n_times)
-    for index in range(len(atoms)):
-        atom, trace = atoms[index], 0.0
-        fill_gram(atom, gram)
-        for channel in range(n_channels):
-            trace += gram[channel, channel]
-        for channel in range(n_channels):
-            gram[channel, channel] += RIDGE * trace / n_channels
-        invert_cholesky(gram, inverse)
-        np.dot(inverse, atom, out[index])
-        quiet = QUIET_LEVERAGE * _column_squares(out[index], leverage) / n_times
-        for time in range(n_times):
+def _level_samples(atoms: np.ndarray, leverage: np.ndarray, white: np.ndarray) -> None:
+    """Overwrite `white` with the atoms' samples over the roots of their leverage.
+
+    No brief artefact can then set the map.
+    """
+    for atom in range(len(atoms)):
+        quiet = QUIET_LEVERAGE * _column_squares(white[atom], leverage) / len(leverage)
+        for time in range(len(leverage)):
             leverage[time] = 1 / np.sqrt(leverage[time] + quiet)
-        _scale_columns(atom, leverage, out[index])
+        _scale_columns(atoms[atom], leverage, white[atom])
 
 
 @functools.lru_cache(maxsize=4)
-def _tilted_bins(n_bins: int) -> np.ndarray:
+def _tilted_bins(n_parts: int) -> np.ndarray:
     """Return each tilt's power of the bin of each real and imaginary part."""
-    return np.maximum(np.arange(2 * n_bins) // 2, TILT_RANGE[0]) ** np.array(TILTS)[:, None]
+    return np.maximum(np.arange(n_parts) // 2, TILT_RANGE[0]) ** np.array(TILTS)[:, None]
 
 
 @kernel(fastmath=FAST_MATH)
-def _fill_view_grams(spectra: np.ndarray, tilted_bins: np.ndarray, grams: np.ndarray) -> None:
+def _fill_view_grams(
+    spectra: np.ndarray,
+    tilted_bins: np.ndarray,
+    view: np.ndarray,
+    gains: np.ndarray,
+    grams: np.ndarray,
+) -> None:
     """Fill each view's Gram matrix, up to a factor."""
-    _, n_channels, n_parts = spectra.shape
-    view, power, gains = np.empty((n_channels, n_parts)), np.empty(n_parts), np.empty(n_parts)
+    n_parts = len(gains)
     for atom in range(len(spectra)):
-        total, moment = _column_squares(spectra[atom], power), 0.0
+        total, moment = _column_squares(spectra[atom], gains), 0.0  # For now, the power.
         for part in range(n_parts):
-            moment += power[part] * np.int32(part >> 1)
+            moment += gains[part] * np.int32(part >> 1)
         mean_bin = max(moment / total, 1.0)
         for index, tilt in enumerate(TILTS):
             # A power keeps or reverses order, so it can come before the clipping.

@@ -8,8 +8,8 @@ import numpy as np
 from gdm.arrays import as_atoms
 from gdm.errors import InputError
 from gdm.metrics.eigen import eigenpairs
-from gdm.metrics.stacks import batches, in_batches, unit_stack
-from gdm.metrics.whitening import GRAM_GAP, orthonormalise
+from gdm.metrics.stacks import BATCH, batches, in_batches, unit_stack
+from gdm.metrics.whitening import GRAM_GAP, orthonormalised
 
 # A singular value under this share of the atom's norm is noise. float32 storage adds up to 6e-8.
 RANK_TOLERANCE = 1e-6
@@ -50,16 +50,24 @@ def orthonormal_bases(
     """
     n_atoms, n_channels, n_times = atoms.shape
     most = min(n_channels, n_times, rank or n_channels)
-    ranks = np.zeros(n_atoms, np.intp)
-    if most < n_channels:
-        bases = np.empty((n_atoms, most, n_times))
-    elif not orthonormalise(bases := atoms.astype(np.float64), ranks):
-        return bases, ranks
+    if atoms.size <= BATCH:
+        return _bases(atoms, most, exact)
+    bases, ranks = np.empty((n_atoms, most, n_times)), np.empty(n_atoms, np.intp)
+    for batch in batches(n_atoms, n_channels * n_times):
+        bases[batch], ranks[batch] = _bases(atoms[batch], most, exact)
+    return bases, ranks
+
+
+def _bases(atoms: np.ndarray, most: int, exact: bool) -> tuple[np.ndarray, np.ndarray]:
+    if most == atoms.shape[1]:
+        bases, ranks = orthonormalised(atoms)
+    else:
+        bases, ranks = np.empty((len(atoms), most, atoms.shape[2])), np.zeros(len(atoms), np.intp)
     for route in [_by_svd] if exact else [_by_eigenvectors, _by_svd]:
-        declined = np.flatnonzero(ranks == 0)
-        for batch in batches(len(declined), n_channels * n_times):
-            index = declined[batch]
-            bases[index], ranks[index] = route(unit_stack(atoms[index]).values, most)
+        if np.count_nonzero(ranks) == len(ranks):
+            break
+        declined = ranks == 0
+        bases[declined], ranks[declined] = route(unit_stack(atoms[declined]).values, most)
     return bases, ranks
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gdm.coding.vectors import copy
 from gdm.compiled import FAST_MATH, kernel
 
 # A Gram matrix of trace 1 gives a basis to 1e-9 if its eigenvalues drop this much after the last
@@ -12,31 +11,45 @@ GRAM_GAP = 1e-7
 MILD_GAIN = 16
 
 
-@kernel
-def orthonormalise(atoms: np.ndarray, ranks: np.ndarray) -> int:
-    """Overwrite atoms with bases of their rows, and fill in their full ranks.
+def orthonormalised(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return bases of the atoms' rows, and ranks: full, or 0 if ill conditioned or extreme."""
+    bases, gains = whitened(atoms)
+    if max(gains.tolist()) < MILD_GAIN:
+        return bases, np.array([atoms.shape[1]] * len(atoms))
+    if (rough := (gains >= MILD_GAIN) & (gains < np.inf)).any():
+        bases[rough] = whitened(bases[rough])[0]
+    return bases, (gains < np.inf) * atoms.shape[1]
 
-    One that is ill conditioned, or of extreme scale, gets rank 0. Return how many do.
+
+def whitened(atoms: np.ndarray, ridge: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """Whiten the rows of each atom, with `ridge` times the mean eigenvalue added to all of them.
+
+    Also return by how much that magnifies rounding, or infinity if it could spoil a basis.
     """
-    n_atoms, n_rows, n_times = atoms.shape
-    gram, inverse = np.empty((n_rows, n_rows)), np.empty((n_rows, n_rows))
-    white, n_declined = np.empty((n_rows, n_times)), 0
-    for index in range(n_atoms):
-        atom, ranks[index] = atoms[index], n_rows
-        for _ in range(2):
-            fill_gram(atom, gram)
-            trace, total, largest = invert_cholesky(gram, inverse)
-            # The inverse's squared norm bounds the least eigenvalue's reciprocal. NaN fails too.
-            if not (1e-200 < trace < 1e200 and total * trace < 1 / GRAM_GAP):
-                ranks[index] = 0
-                n_declined += 1
-                break
-            np.dot(inverse, atom, white)
-            for row in range(n_rows):
-                copy(atom[row], white[row])
-            if largest * trace < MILD_GAIN * n_rows:
-                break
-    return n_declined
+    atoms = np.ascontiguousarray(atoms, np.float64)
+    count, size, _ = atoms.shape
+    whiteners, gains = np.empty((count, size, size)), np.empty(count)
+    _fill_whiteners(atoms, ridge, np.empty((size, size)), whiteners, gains)
+    return whiteners @ atoms, gains
+
+
+@kernel(fastmath=FAST_MATH)
+def _fill_whiteners(
+    atoms: np.ndarray, ridge: float, gram: np.ndarray, whiteners: np.ndarray, gains: np.ndarray
+) -> None:
+    size = len(gram)
+    for atom in range(len(atoms)):
+        fill_gram(atoms[atom], gram)
+        trace = 0.0
+        for row in range(size):
+            trace += gram[row, row]
+        total, largest = _invert_cholesky(gram, ridge * trace / size, whiteners[atom])
+        # The inverse's squared norm bounds the least eigenvalue's reciprocal. NaN fails both tests.
+        usable = 1e-200 < trace < 1e200 and total * trace < 1e30
+        gains[atom] = largest * trace / size if usable and total * trace < 1 / GRAM_GAP else np.inf
+        for row in range(0 if usable else size):
+            for column in range(size):
+                whiteners[atom, row, column] = 0.0
 
 
 @kernel(fastmath=FAST_MATH, forceinline=True)
@@ -59,15 +72,15 @@ def fill_gram(x: np.ndarray, gram: np.ndarray) -> None:
             gram[k, p], gram[k, q], gram[k, r] = kp, kq, kr
 
 
-@kernel(fastmath=FAST_MATH, forceinline=True)
-def invert_cholesky(gram: np.ndarray, inverse: np.ndarray) -> tuple[float, float, float]:
-    """Fill `inverse` with lower-triangular W such that W G Wᵀ = I, by Gram-Schmidt.
+@kernel(inline="always")
+def _invert_cholesky(gram: np.ndarray, shift: float, inverse: np.ndarray) -> tuple[float, float]:
+    """Fill `inverse` with lower-triangular W such that W (G + shift I) Wᵀ = I, by Gram-Schmidt.
 
-    Return G's trace, and the sum and the largest of the squared norms of W's rows.
+    Return the sum and the largest of the squared norms of W's rows.
     """
-    trace = total = largest = 0.0
+    total = largest = 0.0
     for row in range(len(gram)):
-        energy = gram[row, row]
+        energy = gram[row, row] + shift
         for column in range(len(gram)):
             inverse[row, column] = column == row
         for earlier in range(row):
@@ -81,5 +94,5 @@ def invert_cholesky(gram: np.ndarray, inverse: np.ndarray) -> tuple[float, float
         for column in range(row + 1):
             inverse[row, column] *= scale
             square += inverse[row, column] ** 2
-        trace, total, largest = trace + gram[row, row], total + square, max(largest, square)
-    return trace, total, largest
+        total, largest = total + square, max(largest, square)
+    return total, largest

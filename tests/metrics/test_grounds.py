@@ -121,6 +121,15 @@ def test_procrustes_ignores_rotations_of_ill_conditioned_atoms(shape, rng):
     assert_plain(A, B, "procrustes")
 
 
+@pytest.mark.parametrize("ground", ["chordal", "frobenius", "unsigned"])
+@pytest.mark.parametrize("shape", [(1, 12), (2, 50), (9, 20)])
+def test_each_route_over_lags_agrees_with_the_plain_formula(ground, shape, rng):
+    """Sums at each lag, transforms of the rows, and transforms of projectors' diagonals."""
+    A, B = rng.random((2, *shape)), -rng.random((18, shape[0], shape[1] + 3))
+    B[1::2] += 0.5
+    assert_plain(A, B, ground, atol=1e-12, shifts=True)
+
+
 def test_aligned_finds_a_delayed_and_negated_copy(rng):
     wave = rng.normal(size=(3, 10))
     early, late = plain.placed(wave, 1, 25), plain.placed(-3 * wave, 13, 25)
