@@ -67,7 +67,10 @@ def pair_seconds(
     metrics: Sequence[str],
     rank: int | None = None,
 ) -> float:
-    """Estimate the seconds that one pair of dictionaries takes in a large `distance_tensor`."""
+    """Estimate the seconds that one pair of dictionaries takes in a large `distance_tensor`.
+
+    Preparing the atoms is left out: smaller tiles, which this is used to choose, would repeat it.
+    """
     found = find_grounds(grounds)
     k, side = min(n_channels, n_times, rank or n_channels), min(n_channels, n_times)
     # Each cost is in multiply-adds of a large matrix product, of which a core does 2e10 a second.
