@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gdm.compiled import kernel
 from gdm.metrics.angles import residuals
 from gdm.metrics.euclidean import from_correlations, inner_products, packed_triangles
 from gdm.metrics.lags import least_over_lags, least_over_row_lags
@@ -68,11 +69,24 @@ def _diagonals(bases: np.ndarray, count: int) -> np.ndarray:
 
 
 def _squared_cross_products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    products = cross_products(x, y).reshape(*x.shape[:2], -1)
-    squares = np.einsum("akj,akj->aj", products, products)
-    if y.shape[1] == 1:
-        return np.asarray(squares)
-    return squares.reshape(-1, y.shape[1]).dot(np.ones(y.shape[1])).reshape(len(x), len(y))
+    sums = np.zeros((len(x), len(y)))
+    _add_squares(cross_products(x, y).reshape(len(x), x.shape[1], -1), sums)
+    return sums
+
+
+@kernel
+def _add_squares(products: np.ndarray, sums: np.ndarray) -> None:
+    """Add to `sums` the squares in each block of (n, k, m l) `products`, which it overwrites."""
+    n, low, width = products.shape
+    high = width // sums.shape[1]
+    for i in range(n):
+        for row in range(low):
+            for column in range(width):
+                earlier = products[i, 0, column] if row else 0.0
+                products[i, 0, column] = earlier + products[i, row, column] ** 2
+        for column in range(high):
+            for j in range(sums.shape[1]):
+                sums[i, j] += products[i, 0, np.uintp(j * high + column)]
 
 
 def _projector_products(a: Stack, b: Stack) -> np.ndarray:

@@ -34,7 +34,8 @@ def detection_rate(
     first rotated to fit U best, and the correlation is the nuclear norm ‖UᵀW‖_*. With `shifts`,
     the best lag is taken. Shapes and errors are those of `gdm.atom_distances`.
     """
-    return precision_recall(true, learned, threshold, rotations, shifts=shifts).recall
+    _check_threshold(threshold)
+    return _detected(_errors(*_blocks(true, learned, shifts), rotations).min(axis=1), threshold)
 
 
 def precision_recall(
@@ -49,8 +50,7 @@ def precision_recall(
 
     Recall is `detection_rate`, which explains the arguments. `threshold` must be in (0, 1].
     """
-    if not (isinstance(threshold, int | float | np.number) and 0 < threshold <= 1):
-        raise InputError(f"threshold is a correlation above 0 and at most 1, not {threshold!r}.")
+    _check_threshold(threshold)
     errors = _errors(*_blocks(true, learned, shifts), rotations)
     return PrecisionRecall(*(_detected(errors.min(axis), threshold) for axis in (0, 1)))
 
@@ -87,6 +87,11 @@ def recovery_scores(
     return scores | {"error_mean": float(nearest.mean()), "error_max": float(nearest.max())}
 
 
+def _check_threshold(threshold: float) -> None:
+    if not (isinstance(threshold, int | float | np.number) and 0 < threshold <= 1):
+        raise InputError(f"threshold is a correlation above 0 and at most 1, not {threshold!r}.")
+
+
 def _blocks(true: Any, learned: Any, shifts: bool) -> tuple[Block, Block]:
     rules = Rules(shifts=shifts)
     return (
@@ -105,4 +110,8 @@ def _errors(a: Block, b: Block, rotations: bool) -> np.ndarray:
 
 def _detected(errors: np.ndarray, threshold: float) -> float:
     # Between unit atoms, a correlation c is a distance of √(2 − 2c). Rounding must not undo a tie.
-    return 100 * int(np.count_nonzero(1 - errors**2 / 2 >= threshold - 1e-14)) / len(errors)
+    return (
+        100
+        * int(np.count_nonzero(errors * errors <= 2 * (1 - float(threshold) + 1e-14)))
+        / len(errors)
+    )
