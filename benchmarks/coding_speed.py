@@ -1,10 +1,10 @@
 """Time sparse coding and decoding beside SPAMS, scikit-learn, SciPy and NumPy.
 
-Run with the peers' Python. Name `unshifted`, `shifted`, `simultaneous` or `decoding` to run only
-those rows.
+Run with the peers' Python. Name `unshifted`, `shifted`, `long_signal`, `simultaneous` or
+`decoding` to run only those rows.
 """
 
-from timing import compare, show_limit, timed  # isort: skip
+from timing import compare, show_alone, show_limit, timed  # isort: skip
 
 import sys
 from functools import partial
@@ -117,6 +117,14 @@ def shifted(dtype):
         race(f"Code {job}", partial(gdm.sparse_encode, signals, atoms, case[-1]), peer)
 
 
+def long_signal(dtype):
+    atoms = random_atoms(dtype, 5, 1, 64)
+    for sparsity in (1000, 10_000, 100_000):
+        signal = rng.standard_normal((1, 1, 100 * sparsity), dtype)
+        seconds = timed(partial(gdm.sparse_encode, signal, atoms, sparsity))
+        show_alone(f"Code {signal.size:,} samples with {sparsity:,} terms, {dtype}", seconds)
+
+
 def fft_pursuit(signals, atoms, sparsity):
     """Correlate the whole residual again after each pick. It spares itself the refits of OMP."""
     length, spectra = atoms.shape[2], {}
@@ -182,7 +190,7 @@ def add_by_channel(code, atoms):
 
 
 if __name__ == "__main__":
-    for rows in (unshifted, shifted, simultaneous, decoding):
+    for rows in (unshifted, shifted, long_signal, simultaneous, decoding):
         if rows.__name__ in sys.argv or len(sys.argv) == 1:
             for dtype in ("float32", "float64"):
                 rows(dtype)

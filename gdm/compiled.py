@@ -19,6 +19,9 @@ from numba.core.compiler_lock import global_compiler_lock
 # Lets loops vectorise, but keeps NaN and infinity meaningful.
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
+# No kernel is passed to another as a value, so none needs the wrapper that would allow it.
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 _config: Any = numba.config  # Its settings are made at run time.
 
 
@@ -30,7 +33,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return functools.partial(kernel, **options)
-    options = {"cache": True, "nogil": True, "error_model": "numpy", **options}
+    options = _OPTIONS | options
     users_folder, _config.CACHE_DIR = _config.CACHE_DIR, str(cache_folder() / _sources_digest())
     try:
         compiled = numba.njit(**options)(function)

@@ -19,9 +19,10 @@ def scratch(n_atoms: int, n_shifts: int, sparsity: int, max_chain: int, dtype: n
     """Return the arrays in which `pursue` keeps its state for one signal."""
     left, top = np.empty((n_atoms, n_shifts), dtype), np.empty(1)
     best = np.empty((2, n_shifts // SEGMENT + 1), dtype)  # of each segment, and each run of them
-    best_atom, order = np.empty(best.shape[1], np.int64), np.empty(sparsity, np.int64)
-    run = np.empty(2, np.int64)  # `order` is that of the picks in time; this is its latest chain.
-    return left, best, best_atom, top, order, run, np.empty((max_chain + 1, max_chain))
+    best_atom, factor = np.empty(best.shape[1], np.int64), np.empty((max_chain + 1, max_chain))
+    # The newest pick at each shift, each pick's neighbours, and the latest chain with its length.
+    newest, links = np.empty(n_shifts, np.int32), np.empty((sparsity, 2), np.int64)
+    return left, best, best_atom, top, newest, links, np.empty(max_chain + 1, np.int64), factor
 
 
 @kernel(fastmath=FAST_MATH, _nrt=False)
@@ -48,7 +49,7 @@ def pursue(
     `row_of[k]`. If that is −1, the signal and the next step are returned, for the caller to provide
     the row and go on from there; otherwise the number of signals and 0.
     """
-    left, best, best_atom, top, order, run, factor = state
+    left, best, best_atom, top, newest, links, latest, factor = state
     sparsity, reach, max_chain = atom.shape[1], overlaps.shape[2] // 2, factor.shape[1]
     change = factor[max_chain]
     for i in range(first, len(n_shifts)):
@@ -57,8 +58,10 @@ def pursue(
             if j == 0:
                 _unblock(blocks[first_block[i] :], hop, n, left)
                 stale_from, stale_to, top[0] = 0, n, 0
+                for place in range(n if max_chain > 1 else 0):
+                    newest[place] = -1
             else:
-                chain = order[run[0] : run[1]]
+                chain = latest[: latest[max_chain]]
                 for m, pick in enumerate(chain):
                     _subtract(left, n, overlaps[row_of[picks[pick]]], places[pick], change[m])
                 stale_from = max(0, places[chain[0]] - reach)
@@ -68,8 +71,10 @@ def pursue(
                 break
             k, start, top[0] = best_atom[segment], segment * SEGMENT, max(top[0], size)
             picks[j], places[j] = k, start + find(left[k, start : min(start + SEGMENT, n)], size)
-            run[0], run[1] = _join_chain(order, places, j, reach, max_chain)
-            chain = order[run[0] : run[1]]
+            if max_chain > 1:
+                _link(newest[:n], links, places, j, reach)
+            latest[max_chain] = _follow_links(links, j, latest[:max_chain])
+            chain = latest[: latest[max_chain]]
             if not _solve(chain, picks, row_of, places, left, overlaps, floor, factor, change):
                 picks[j], places[j] = -1, 0
                 break
@@ -116,27 +121,36 @@ def _rank(
 
 
 @kernel(_nrt=False)
-def _join_chain(
-    order: np.ndarray, shift: np.ndarray, pick: int, reach: int, max_chain: int
-) -> tuple[int, int]:
-    """Put the newest pick in its place in `order`, and return the run that overlaps link to it."""
-    low, high = 0, pick
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (low, middle) if shift[order[middle]] > shift[pick] else (middle + 1, high)
-    for place in range(pick, low, -1):
-        order[np.uintp(place)] = order[np.uintp(place - 1)]
-    order[low], high = pick, low
-    while high - low + 1 < max_chain:
-        earlier = low > 0 and shift[order[low]] - shift[order[low - 1]] <= reach
-        later = high < pick and shift[order[high + 1]] - shift[order[high]] <= reach
-        if earlier and (not later or (high - low) % 2 == 0):
-            low -= 1
-        elif later:
-            high += 1
-        else:
+def _link(newest: np.ndarray, links: np.ndarray, shift: np.ndarray, pick: int, reach: int) -> None:
+    """Link a new pick to the one before it in time and the one after, if it overlaps them."""
+    place, links[pick, 0], links[pick, 1] = shift[pick], -1, -1
+    for earlier in range(place, max(place - reach, 0) - 1, -1):
+        if newest[earlier] >= 0:
+            links[pick, 0], links[newest[earlier], 1] = newest[earlier], pick
             break
-    return low, high + 1
+    for later in range(place + 1, min(place + reach + 1, len(newest))):
+        if newest[later] >= 0:
+            after = np.int64(newest[later])
+            while links[after, 0] >= 0 and shift[links[after, 0]] == later:
+                after = links[after, 0]
+            links[pick, 1], links[after, 0] = after, pick
+            break
+    newest[place] = pick
+
+
+@kernel(_nrt=False)
+def _follow_links(links: np.ndarray, pick: int, chain: np.ndarray) -> int:
+    """Fill `chain` with the linked picks around one, in order of time. Return their number."""
+    low, high, count = pick, pick, 1
+    while count < len(chain) and max(links[low, 0], links[high, 1]) >= 0:
+        if links[low, 0] >= 0 and (links[high, 1] < 0 or count % 2):
+            low = links[low, 0]
+        else:
+            high = links[high, 1]
+        count += 1
+    for m in range(count):
+        chain[m], low = low, links[low, 1]
+    return count
 
 
 @kernel(fastmath=FAST_MATH, forceinline=True, _nrt=False)
