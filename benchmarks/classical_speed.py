@@ -1,145 +1,77 @@
-"""Time the classical learners beside SPAMS, dictlearn and scikit-learn, and the frame functions.
+"""Time the learners without shifts to 90% of the atoms, beside SPAMS, dictlearn and scikit-learn.
 
-Run with the peers' Python. Arguments choose parts: learners, itkm, others.
+Run with the peers' Python. Each side makes the fewest passes that reach the goal; the peers level
+off not far above it. Arguments choose learners.
 """
 
-import itertools
 import sys
-import time
 import warnings
 from functools import partial
 
-from timing import duration, seconds, show  # isort: skip
+from timing import duration, seconds  # isort: skip
 
-import numpy as np
+from dictlearn import DictionaryLearning
+from learning_peers import Problem, found, our_learner, show_race, spams_learner, time_to_goal
+from sklearn.decomposition import MiniBatchDictionaryLearning
 
 import gdm
 
-GOAL = 90  # Percent of atoms at 0.99. The peers level off not far above it.
-PASSES = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90)
+GOAL = 0.9
+LEARNERS = "MDLA", "KSVD", "MOD", "OnlineDL", "L1DL", "ITKrM", "IncoherentDL"
+# SPAMS has the coder and the batch size that were quickest, of OMP and l1 with 32 to 1,000 signals.
 PROBLEMS = {
-    "50 atoms of 20, 1,500 signals": (50, 1, 20, 1500, 3),
-    "135 atoms of 10 x 20, 2,000 signals": (135, 10, 20, 2000, 3),
-    "20 atoms of 64 x 16, 500 signals": (20, 64, 16, 500, 2),
-    "300 atoms of 3 x 32, 15,000 signals": (300, 3, 32, 15_000, 5),
+    Problem((2, 1, 16), 50, 1): ("OMP", 32),
+    Problem((8, 3, 10), 100, 2): ("OMP", 32),
+    Problem((50, 1, 20), 1500, 3): ("OMP", 32),
+    Problem((135, 10, 20), 2000, 3): ("OMP", 250),
+    Problem((20, 64, 16), 500, 2): ("OMP", 32),
+    Problem((10, 306, 50), 300, 2): ("l1", 100),
+    Problem((50, 1, 1000), 1500, 3): ("OMP", 100),
+    Problem((200, 3, 32), 4000, 1): ("l1", 1000),
+    Problem((64, 1, 256), 5000, 10): ("l1", 32),
+    Problem((300, 3, 32), 15_000, 5): ("l1", 100),
 }
 
 
-def ours(name, rows, n_atoms, sparsity, passes):
-    return getattr(gdm, name)(n_atoms, sparsity, max_iter=passes, random_state=0).fit(rows).atoms_
-
-
-def spams_peer(l1, rows, n_atoms, sparsity, passes):
-    import spams
-
-    settings = {"mode": 2, "lambda1": 0.15} if l1 else {"mode": 3, "lambda1": sparsity}
-    settings.update(K=n_atoms, batchsize=250, iter=passes * len(rows) // 250)
-    return spams.trainDL(rows.T, numThreads=1, verbose=False, **settings).T
-
-
-def dictlearn_peer(rows, n_atoms, sparsity, passes):
-    from dictlearn import DictionaryLearning
-
+def dictlearn_peer(signals, n_atoms, sparsity, passes):
     peer = DictionaryLearning(n_atoms, n_nonzero_coefs=sparsity, max_iter=passes, random_state=0)
-    return peer.fit(rows).components_
+    return peer.fit(signals.reshape(len(signals), -1)).components_
 
 
-def sklearn_peer(rows, n_atoms, sparsity, passes):
-    from sklearn.decomposition import MiniBatchDictionaryLearning
-
+def sklearn_peer(signals, n_atoms, sparsity, passes):
     settings = {"alpha": 0.15, "fit_algorithm": "cd", "tol": 0, "max_no_improvement": None}
     peer = MiniBatchDictionaryLearning(n_atoms, max_iter=passes, random_state=0, **settings)
-    return peer.fit(rows).components_
+    return peer.fit(signals.reshape(len(signals), -1)).components_
 
 
-PEERS = {
-    "SPAMS, OMP": partial(spams_peer, False),
-    "SPAMS, l1": partial(spams_peer, True),
-    "dictlearn AK-SVD": dictlearn_peer,
-    "scikit-learn": sklearn_peer,
-}
+def to_goal(learn, signals, atoms, sparsity, patience):
+    learn(signals[:50], 2, 1, 3)  # Compiles.
+    learn = partial(learn, signals, len(atoms), sparsity)
+    return time_to_goal(learn, lambda learned: found(atoms, learned) >= GOAL, patience)
 
 
-def time_to_goal(learn, rows, atoms, sparsity, limit=np.inf):
-    """Return the time of the fewest passes that reach the goal, or infinity if `limit` is first."""
-    learn(rows[:250], 8, 2, 3)
-    for passes in PASSES:
-        start = time.process_time()
-        learned = learn(rows, len(atoms), sparsity, passes).reshape(atoms.shape)
-        elapsed = time.process_time() - start
-        if gdm.detection_rate(atoms, learned[learned.any(axis=(1, 2))]) >= GOAL:
-            again = partial(learn, rows, len(atoms), sparsity, passes)
-            return elapsed if elapsed > 0.3 else min(elapsed, seconds(again, 2, warm_up=False))
-        if elapsed > limit:
-            break
-    return np.inf
-
-
-def learners():
-    warnings.simplefilter("ignore")
-    keys = "n_atoms", "n_channels", "n_times", "n_signals", "sparsity"
-    for problem, sizes in PROBLEMS.items():
-        signals, atoms = gdm.make_signals(0, snr_db=20, **dict(zip(keys, sizes, strict=True)))
-        task = signals.reshape(len(signals), -1).astype(np.float32), atoms, sizes[-1]
-        times = {}
-        for peer, learn in PEERS.items():
-            times[peer] = time_to_goal(learn, *task, limit=min([3, *times.values()]))
-        fastest = min(times, key=times.get)
-        for name in ("KSVD", "MOD", "OnlineDL", "L1DL"):
-            elapsed = time_to_goal(partial(ours, name), *task)
-            whole = getattr(gdm, name)(len(atoms), sizes[-1], random_state=0)
-            total = duration(seconds(partial(whole.fit, signals), 1, warm_up=False))
-            found = gdm.detection_rate(atoms, whole.atoms_)
-            job = f"{name} to {GOAL}%: {problem} (whole fit: {found:.0f}% in {total})"
-            show(job, elapsed, fastest, times[fastest])
-
-
-def itkm():
-    rng = np.random.default_rng(0)
-    signals, atoms = (rng.standard_normal((n, 256), np.float32) for n in (100_000, 384))
-    product = seconds(partial(np.matmul, signals, atoms.T, np.empty((100_000, 384), "f")), 3)
-    for name, sparsity in itertools.product(("ITKM", "ITKrM"), (4, 16)):
-        learner = getattr(gdm, name)(384, sparsity, max_iter=3, tol=0, init=atoms)
-        job = f"One {name} pass: 100,000 signals of 256, 384 atoms, sparsity {sparsity}"
-        show(job, pass_seconds(learner, signals), "its float32 product alone", product)
-
-
-def pass_seconds(learner, signals):
-    ends = []
-    learner.fit(signals, callback=lambda _: ends.append(time.process_time()))
-    return np.diff(ends).min()
-
-
-def others():
-    import spams
-    from scipy.optimize import linprog
-
-    signals, atoms = gdm.make_signals(0, n_channels=1, n_times=200)
-    signals = signals.reshape(200, 10, 200)
-    code = partial(gdm.simultaneous_omp, signals, atoms.repeat(10, axis=1), 3)
-    columns, groups = signals.reshape(-1, 200).T, np.arange(0, 2000, 10, dtype=np.int32)
-    peer = partial(spams.somp, columns, atoms[:, 0].T, groups, L=3, eps=0.0, numThreads=1)
-    show("Simultaneous OMP, 200 signals of 10 x 200", seconds(code), "SPAMS", seconds(peer))
-
-    settings = {"n_channels": 1, "dictionary": "gaussian", "coefficients": "gaussian"}
-    signals = gdm.make_signals(0, n_atoms=30, n_times=30, n_signals=511, sparsity=8, **settings)[0]
-    rows, limits = signals[:, 0], [(-1, 1)] * 511 + [(None, None)]
-    dual = np.vstack([rows, -rows[0] - rows[1]]).T
-    one = seconds(partial(linprog, -np.eye(512)[-1], A_eq=dual, b_eq=np.zeros(30), bounds=limits))
-    fit = partial(gdm.ERSpUD(30, 8, random_state=0).fit, signals)
-    show("ERSpUD, 30 atoms, 511 signals", seconds(fit, 2), "255 programs in HiGHS", 255 * one)
-
-    frame = gdm.frames.paley_frame(15) + np.random.default_rng(0).normal(0, 0.01, (30, 15))
-
-    def every_set():
-        sets = frame[np.array(list(itertools.combinations(range(30), 5)))]
-        return np.abs(np.linalg.eigvalsh(sets @ sets.mT) - 1).max()
-
-    exact = seconds(partial(gdm.frames.restricted_isometry_constant, frame, 5), 2)
-    show("Restricted isometry constant, 5 of 30 atoms", exact, "NumPy", seconds(every_set, 1))
+def race(problem, coder, batch):
+    signals, atoms = problem.draw()
+    task, peer = (signals, atoms, problem.sparsity), f"SPAMS, {coder}, batches of {batch}"
+    times = {peer: to_goal(partial(spams_learner, coder, batch), *task, patience=2)}
+    for peer, learn in ("dictlearn AK-SVD", dictlearn_peer), ("scikit-learn", sklearn_peer):
+        times[peer] = to_goal(learn, *task, patience=min(2, *times.values()))
+    fastest = min(times, key=times.get)
+    for name in sys.argv[1:] or LEARNERS:
+        if name == "ITKrM" and problem.shape[0] > 2 * atoms[0].size and problem.sparsity > 1:
+            continue  # Thresholding cannot code on so coherent a dictionary.
+        # The peers have no bound on coherence, so ours gets one that the truth meets.
+        bound = {"max_coherence": (1 + gdm.frames.coherence(atoms)) / 2}
+        parameters = bound if name == "IncoherentDL" else {}
+        whole = getattr(gdm, name)(len(atoms), problem.sparsity, random_state=0, **parameters)
+        whole.fit(signals[:50])
+        ours = to_goal(partial(our_learner, name, **parameters), *task, patience=2)
+        total = duration(seconds(partial(whole.fit, signals), 1, warm_up=False))
+        note = f"whole fit: {found(atoms, whole.atoms_):.0%} in {total}"
+        show_race(f"{name} to {GOAL:.0%}: {problem} ({note})", ours, fastest, times[fastest])
 
 
 if __name__ == "__main__":
-    for part in (learners, itkm, others):
-        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            part()
+    warnings.simplefilter("ignore")
+    for problem, settings in PROBLEMS.items():
+        race(problem, *settings)
