@@ -18,6 +18,13 @@ def inner_products(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
         np.matmul(a.swapaxes(0, 1), b.transpose(1, 2, 0), out=out.swapaxes(0, 1)[:, :, : len(b)])
 
 
+def row_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return a @ b.T."""
+    out = np.empty((len(a), 1, len(b)), a.dtype)
+    inner_products(a[:, None], b[:, None], out)
+    return out[:, 0]
+
+
 @kernel(fastmath=FAST_MATH)
 def thin_products(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """`inner_products` in tiles of 4 x 3, which fill the registers. Last rows are repeated."""

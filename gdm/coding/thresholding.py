@@ -4,6 +4,7 @@ import numpy as np
 
 from gdm.coding.code import UNUSED, Code
 from gdm.coding.coder import rounding
+from gdm.coding.products import row_products
 from gdm.coding.pursuit import BLOCK_SIGNALS, PlainCoder
 from gdm.coding.vectors import larger
 from gdm.compiled import FAST_MATH, kernel
@@ -23,7 +24,7 @@ class ThresholdCoder(PlainCoder):
     ) -> tuple[Code, np.ndarray]:
         """Return what `encode` does, given the picks and their responses."""
         rows = atoms.reshape(len(atoms), -1)
-        coefficient, explained = least_squares(rows @ rows.T, atom, response)
+        coefficient, explained = least_squares(row_products(rows, rows), atom, response)
         return Code(atom, np.zeros_like(atom), coefficient, self.lengths), explained
 
 
@@ -39,7 +40,7 @@ def largest_responses(
     flat = atoms.reshape(len(atoms), -1)
     for start in range(0, len(rows), BLOCK_SIGNALS):
         block = slice(start, start + BLOCK_SIGNALS)
-        _select(flat @ rows[block].T, atom[block], response[block])
+        _select(row_products(flat, rows[block]), atom[block], response[block])
     return atom, response
 
 

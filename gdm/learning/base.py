@@ -168,19 +168,24 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:
         """Return the final fit and whether it converged, adding to `progress.history` each pass."""
+        return self._iterate(coder, self._start(coder, progress), progress, callback, self.escape)
+
+    def _iterate(
+        self, coder: Coder, atoms: np.ndarray, progress: Progress, callback: Callback, escape: bool
+    ) -> tuple[Fit, bool]:
         return iterate(
             self._rule(coder),
-            self._start(coder, progress),
+            atoms,
             progress,
             max_iter=self.max_iter,
             tol=self.tol,
-            escape=self.escape,
+            escape=escape,
             callback=callback,
         )
 
-    def _recoded(self, fit: Fit, progress: Progress) -> Fit:
+    def _recoded(self, coder: Coder, atoms: np.ndarray, progress: Progress) -> Fit:
         """Code the final atoms as `encode` will, for a learner that trains with another coder."""
-        fit = Fit(fit.coder, fit.atoms, *fit.coder.encode(fit.atoms, progress.sparsity))
+        fit = Fit(coder, atoms, *coder.encode(atoms, progress.sparsity))
         if progress.history:
             progress.history[-1] = fit.error
         return fit

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gdm.coding.coder import Patches, unit_atoms
+from gdm.coding.products import row_products
 from gdm.coding.vectors import larger
 from gdm.compiled import FAST_MATH, kernel
-from gdm.learning.sphere import inner, normalise_into
 from gdm.learning.state import Fit
 
 # Challengers are judged on a sample of this many terms for each atom, and of no fewer in all.
@@ -32,10 +32,13 @@ def grow_challengers(fit: Fit, count: int, rng: np.random.Generator) -> Challeng
     patches = fit.coder.patches(fit.atoms, fit.code, chosen)
     atoms = fit.atoms.reshape(len(fit.atoms), -1)
     grown = _seeds(patches, atoms, count, rng)
-    for _ in range(GROWTH_STEPS):
-        scores, overlaps = patches.residual @ grown.T, atoms @ grown.T
-        gains = np.zeros(scores.shape[::-1], scores.dtype)
-        _take_over(*patches, atoms, scores, overlaps, weight, gains, grown)
+    gains = np.empty((len(grown), len(patches.residual)), grown.dtype)
+    scratch = np.zeros(len(grown), np.int32), np.zeros(len(grown), grown.dtype)
+    for _ in range(GROWTH_STEPS if len(grown) else 0):
+        scores, overlaps = row_products(patches.residual, grown), row_products(atoms, grown)
+        gains[:], sums = 0, np.zeros_like(grown)
+        _take_over(*patches, atoms, scores, overlaps, weight, *scratch, gains, sums)
+        grown = unit_atoms(sums, grown)
     return Challengers(grown.reshape(-1, *fit.coder.atom_shape), gains)
 
 
@@ -51,7 +54,7 @@ def _grow_by_channel(
     rows = residual.reshape(-1, *fit.coder.atom_shape).swapaxes(0, 1)
     rows += (coefficient[weakest][:, :, None] * fit.atoms[atom[weakest]]).swapaxes(0, 1)
     costs = energy[weakest]
-    grown = rows[:, (errors * errors / -rng.exponential(size=len(errors))).argsort()[:count]]
+    grown = rows[:, _badly_fitted(errors, count, rng)]
     for _ in range(GROWTH_STEPS + 1):
         grown = unit_atoms(grown.reshape(-1, rows.shape[2])).reshape(grown.shape)
         scores = grown @ rows.mT
@@ -80,41 +83,31 @@ def _seeds(patches: Patches, atoms: np.ndarray, count: int, rng: np.random.Gener
     The weakest term of a badly fitted row reveals a missing atom. The strongest term of an atom
     whose rows are badly fitted reveals one of two that it stands for.
     """
-    waits, draws = rng.exponential(size=len(patches.atom)), rng.random(patches.atom.shape)
-    errors, weakest, blame, witness = _examine(*patches, len(atoms), draws)
-    missing = weakest[(errors * errors / -waits).argsort()[: -(-count // 2)]]
-    merged = witness[(-blame).argsort()[: count // 2]]
-    terms = np.concatenate([missing, merged[merged >= 0]])
-    seeds = patches.residual[terms // draws.shape[1]]
+    errors = np.vecdot(patches.residual, patches.residual).astype(np.float64)
+    squares = np.square(patches.coefficient, dtype=np.float64)
+    rows = _badly_fitted(errors, -(-count // 2), rng)
+    missing = rows * squares.shape[1] + squares[rows].argmin(axis=1)
+
+    shares = errors / (squares @ np.ones(squares.shape[1]) + 1e-300)
+    blame, atom = (shares[:, None] * squares).ravel(), patches.atom.ravel()
+    suspects = (-np.bincount(atom + 1, blame)[1:]).argsort()[: count // 2]
+    lots, highest = blame * rng.random(len(blame)), np.zeros(len(atoms) + 1)
+    np.maximum.at(highest, atom, lots)
+    witness, won = np.zeros(len(atoms) + 1, np.int64), np.flatnonzero(lots == highest[atom])
+    witness[atom[won]] = won
+
+    terms = np.concatenate([missing, witness[suspects[highest[suspects] > 0]]])
+    seeds = patches.residual[terms // squares.shape[1]]
     seeds += patches.coefficient.take(terms)[:, None] * atoms[patches.atom.take(terms)]
     return unit_atoms(seeds)[seeds.any(axis=1)]
 
 
-@kernel(fastmath=FAST_MATH)
-def _examine(
-    residual: np.ndarray, atom: np.ndarray, coefficient: np.ndarray, n_atoms: int, draws: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return each row's error and weakest term, and each atom's blame and a term that bears much.
-
-    The terms of a row share its error by their energy. They are numbered as in `atom.ravel()`.
-    """
-    errors, weakest = np.zeros(len(atom)), np.zeros(len(atom), np.int64)
-    blame, heaviest, witness = np.zeros(n_atoms), np.zeros(n_atoms), np.zeros(n_atoms, np.int64)
-    witness[:] = -1
-    for i in range(len(atom)):
-        sizes, least, first = coefficient[i], 0, i * atom.shape[1]
-        errors[i], energy = inner(residual[i], residual[i]), inner(sizes, sizes) + 1e-300
-        for j in range(len(sizes)):
-            least = j if abs(sizes[j]) < abs(sizes[least]) else least
-            k, share = atom[i, j], errors[i] * sizes[j] ** 2 / energy
-            blame[k] += share
-            if share * draws[i, j] > heaviest[k]:
-                heaviest[k], witness[k] = share * draws[i, j], first + j
-        weakest[i] = first + least
-    return errors, weakest, blame, witness
+def _badly_fitted(errors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw up to `count` different rows, with chances in proportion to their squared errors."""
+    return (errors * errors / -rng.exponential(size=len(errors))).argsort()[:count]
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, _nrt=False)
 def _take_over(
     residual: np.ndarray,
     atom: np.ndarray,
@@ -123,15 +116,16 @@ def _take_over(
     scores: np.ndarray,
     overlaps: np.ndarray,
     weight: float,
+    slots: np.ndarray,
+    best: np.ndarray,
     gains: np.ndarray,
-    grown: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
     """Let each challenger replace the term of each row where it gains most, if it gains.
 
-    Enters `weight` × those gains in `gains` (count, n_rows), and refits `grown` to what each won.
+    Enters `weight` × those gains in `gains` (count, n_rows), and adds what each challenger wins to
+    its row of `sums`. `slots` and `best`, which is zero, are room to work in.
     """
-    sums = np.zeros(grown.shape, grown.dtype)
-    slots, best = np.zeros(len(grown), np.int32), np.zeros(len(grown), grown.dtype)
     for i in range(len(residual)):
         for j in range(atom.shape[1]):
             size, own, shared = coefficient[i, j], scores[i], overlaps[atom[i, j]]
@@ -148,5 +142,3 @@ def _take_over(
                 total, row, taken = sums[c], residual[i], atoms[k]
                 for t in range(len(total)):
                     total[t] += score * (row[t] + size * taken[t])
-    for c in range(len(grown)):
-        normalise_into(grown[c], sums[c])

@@ -13,7 +13,6 @@ from gdm.coding.thresholding import ThresholdCoder, largest_responses
 from gdm.errors import InputError
 from gdm.learning import checks
 from gdm.learning.base import Callback, Learner
-from gdm.learning.loop import iterate
 from gdm.learning.sparse_rows import sparser_basis
 from gdm.learning.state import Fit, Progress
 
@@ -70,16 +69,7 @@ class ERSpUD(Learner):
         return progress.memory["space"]
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:
-        rule, atoms = self._rule(coder), self._start(coder, progress)
-        return iterate(
-            rule,
-            atoms,
-            progress,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            escape=False,
-            callback=callback,
-        )
+        return self._iterate(coder, self._start(coder, progress), progress, callback, escape=False)
 
     def _begin(self, X: Any) -> tuple[Coder, float, Progress]:
         checks.check_flag("pairs", self.pairs)

@@ -102,7 +102,7 @@ def signed_sums(
     return sums
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, _nrt=False)
 def _add_rows(rows: np.ndarray, atom: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
     for i in range(len(rows)):
         for j in range(atom.shape[1]):

@@ -48,7 +48,7 @@ class ITKrM(ITKM):
         checks.check_flag("adaptive", self.adaptive)
 
 
-@kernel
+@kernel(_nrt=False)
 def _add_projections(
     atom: np.ndarray, response: np.ndarray, coefficient: np.ndarray, mixing: np.ndarray
 ) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from gdm.coding.code import Code
 from gdm.coding.coder import Coder
 from gdm.coding.lasso import solve_lasso
+from gdm.coding.products import row_products
 from gdm.coding.pursuit import BLOCK_SIGNALS, PlainCoder
 from gdm.errors import InputError
 from gdm.learning.base import Callback
@@ -37,7 +38,7 @@ class L1DL(OnlineDL):
         rows, memory = atoms.reshape(len(atoms), -1), progress.memory
         if memory.get("coder") is not coder:
             used = np.flatnonzero(coder.energy)
-            peaks = np.abs(coder.rows[used[:: len(used) // 128 + 1]] @ rows.T).max(axis=1)
+            peaks = np.abs(row_products(coder.rows[used[:: len(used) // 128 + 1]], rows)).max(1)
             width = min(2 * progress.sparsity + 4, len(rows), rows.shape[1] + 1)
             empty = Code.empty(coder.lengths, width, coder.dtype)
             memory.update(coder=coder, guess=empty, weight=self.penalty * float(np.median(peaks)))
@@ -52,7 +53,7 @@ class L1DL(OnlineDL):
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:
         fit, converged = super()._learn(coder, progress, callback)
-        return self._recoded(fit, progress), converged
+        return self._recoded(coder, fit.atoms, progress), converged
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -67,10 +68,10 @@ def _lasso(
     guess, weight = progress.memory["guess"], progress.memory["weight"]
     atom, coefficient = guess.atom.take(batch, axis=0), guess.coefficient.take(batch, axis=0)
     rows = atoms.reshape(len(atoms), -1)
-    gram, explained = rows @ rows.T, np.empty(len(batch))
+    gram, explained = row_products(rows, rows), np.empty(len(batch))
     for start in range(0, len(batch), BLOCK_SIGNALS):
         block = slice(start, start + BLOCK_SIGNALS)
-        correlations = coder.rows[block] @ rows.T
+        correlations = row_products(coder.rows[block], rows)
         explained[block] = solve_lasso(correlations, gram, weight, atom[block], coefficient[block])
     guess.atom[batch], guess.coefficient[batch] = atom, coefficient
     return Code(atom, guess.shift[: len(batch)], coefficient, coder.lengths), explained

@@ -62,7 +62,7 @@ def _step(fit: Fit) -> np.ndarray:
     return step
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, _nrt=False)
 def _move_with_momentum(atoms: np.ndarray, steps: np.ndarray, lasts: np.ndarray) -> None:
     """Also repeat the part of each atom's last step that this one confirms, to cross flat valleys.
 

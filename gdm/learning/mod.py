@@ -30,7 +30,7 @@ class MOD(Learner):
             solved = _optimal_directions(*statistics, fit.atoms.reshape(len(fit.atoms), -1))
         else:
             solved = _by_conjugate_gradients(fit)
-        return unit_atoms(solved.reshape(fit.atoms.shape).astype(fit.atoms.dtype), fit.atoms)
+        return unit_atoms(solved.reshape(fit.atoms.shape).astype(fit.atoms.dtype, "C"), fit.atoms)
 
 
 def _optimal_directions(products: np.ndarray, sums: np.ndarray, rows: np.ndarray) -> np.ndarray:

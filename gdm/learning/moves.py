@@ -10,8 +10,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from gdm.coding.coder import rounding
-from gdm.coding.vectors import larger
-from gdm.compiled import FAST_MATH, kernel
 from gdm.learning.challengers import Challengers, grow_challengers
 from gdm.learning.state import Fit
 
@@ -71,33 +69,24 @@ def cheapest_atoms(fit: Fit) -> tuple[list[int], np.ndarray]:
     return victims, losses[victims]
 
 
-@kernel(fastmath=FAST_MATH)
-def _winners(gains: np.ndarray, losses: np.ndarray, idle: float) -> np.ndarray:
+def _winners(gains: np.ndarray, losses: np.ndarray, idle: float) -> list[int]:
     """Return the best challenger for each of the rising `losses`, as long as it gains more.
 
     No gain is claimed twice. Any seed fits its own patch, be it noise or an artefact; that counts
     only against a loss below `idle`. Totals can only fall, so just the leading one is added anew.
     """
-    claimed, zero = np.zeros(gains.shape[1], gains.dtype), gains.dtype.type(0)
-    totals, winners = np.full(len(gains), np.inf), np.empty(len(losses), np.int64)
-    count, fresh = 0, -1
-    while count < len(losses) and len(gains):
-        best = 0
-        for c in range(len(totals)):
-            best = c if totals[c] > totals[best] else best
-        if totals[best] <= losses[count]:
-            break
-        row, total, own = gains[best], zero, zero
-        if best == fresh:
-            for i in range(len(row)):
-                claimed[i] = larger(claimed[i], row[i])
-            winners[count], count, fresh = best, count + 1, -1
-            continue
-        for i in range(len(row)):
-            left = larger(row[i] - claimed[i], zero)
-            total, own = total + left, larger(own, left)
-        totals[best], fresh = total - own * (losses[count] > idle), best
-    return winners[:count]
+    winners: list[int] = []
+    claimed = np.zeros(gains.shape[1], gains.dtype)
+    totals = gains.sum(axis=1) - (gains.max(axis=1) if losses[0] > idle else 0)
+    while len(winners) < len(losses) and totals.max(initial=0) > losses[len(winners)]:
+        best, loss = int(totals.argmax()), losses[len(winners)]
+        left = np.maximum(gains[best] - claimed, 0)
+        totals[best] = left.sum() - (left.max() if loss > idle else 0)
+        if totals.argmax() == best and totals[best] > loss:
+            winners.append(best)
+            claimed += left
+            totals[best] = 0
+    return winners
 
 
 def _bets_on_challenger(

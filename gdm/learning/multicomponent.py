@@ -12,10 +12,9 @@ from gdm.compiled import FAST_MATH, kernel
 from gdm.learning.base import Learner
 from gdm.learning.mdla import OVERSHOOT
 from gdm.learning.mod import damp
-from gdm.learning.start import CANDIDATES_PER_ATOM, most_distinct, starting_atoms
+from gdm.learning.start import CANDIDATES_PER_ATOM, best_candidates, starting_atoms
 from gdm.learning.state import Fit, Progress
 
-START_PASSES = 2
 # A channel counts less if its terms have more than this many times its own energy.
 MOST_CANCELLING = 2
 
@@ -48,11 +47,13 @@ class MulticomponentDL(Learner):
         """Select atoms as other learners do, but let their channels differ in gain."""
         if self.init is not None or not self.escape:
             return super()._start(coder, progress)
-        atoms = starting_atoms(coder, CANDIDATES_PER_ATOM * self.n_atoms, progress.rng)
-        for _ in range(START_PASSES):
+
+        def refit(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             fit = self._encode(coder, atoms, replace(progress, sparsity=1))
-            atoms = self._update(fit, progress)
-        return atoms[most_distinct(fit.atom_energy, coder.similarity(atoms), self.n_atoms)]
+            return self._update(fit, progress), fit.atom_energy
+
+        drawn = starting_atoms(coder, CANDIDATES_PER_ATOM[0] * self.n_atoms, progress.rng)
+        return best_candidates(drawn, self.n_atoms, refit, coder)
 
     def _coder(self, signals: Items, atom_length: int) -> Coder:
         return SimultaneousCoder(np.asarray(signals))
@@ -93,7 +94,7 @@ def _by_atom(fit: Fit, values: np.ndarray) -> np.ndarray:
     return sums.reshape(-1, n_channels)[1:]
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=FAST_MATH, _nrt=False)
 def _accumulate(
     signals: np.ndarray,
     atom: np.ndarray,

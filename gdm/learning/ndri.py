@@ -1,6 +1,7 @@
 """The rotation-invariant dictionary learning algorithm, nDRI-DLA."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from gdm.arrays import Items
 from gdm.coding.coder import Coder, unit_atoms
 from gdm.coding.rotations import RotatedCoder
+from gdm.coding.spans import is_wide, narrowed
 from gdm.learning.base import Callback, Learner
 from gdm.learning.checks import check_flag
 from gdm.learning.gram_start import gram_atoms
@@ -75,8 +77,18 @@ class NDRIDLA(Learner):
         return unit_atoms(found.astype(atoms.dtype), atoms)
 
     def _learn(self, coder: Coder, progress: Progress, callback: Callback) -> tuple[Fit, bool]:
-        fit, converged = super()._learn(coder, progress, callback)
-        return self._recoded(fit, progress), converged
+        atoms, (n_channels, length) = self._start(coder, progress), coder.atom_shape
+        n_rows = int(coder.lengths.max()) + (progress.sparsity - 1) * length
+        if isinstance(coder.signals, list) or not is_wide(n_channels, n_rows):
+            fit, converged = self._iterate(coder, atoms, progress, callback, self.escape)
+            return self._recoded(coder, fit.atoms, progress), converged
+        # Each signal may be turned freely, so it can be turned into a few of its channels.
+        narrow = RotatedCoder(narrowed(coder.signals, n_rows)[1], length, reflections=True)
+        axes, atoms = narrowed(atoms, n_rows)
+        widened = partial(np.matmul, axes[:, :, :n_rows])
+        report = callback and (lambda atoms: callback(widened(atoms)))
+        fit, converged = self._iterate(narrow, atoms, progress, report, self.escape)
+        return self._recoded(coder, widened(fit.atoms), progress), converged
 
     def _encode(self, coder: Coder, atoms: np.ndarray, progress: Progress) -> Fit:
         assert isinstance(coder, RotatedCoder)

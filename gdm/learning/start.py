@@ -1,5 +1,7 @@
 """Starting atoms."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gdm.coding.coder import Coder, unit_atoms
@@ -7,9 +9,12 @@ from gdm.coding.pursuit import PlainCoder
 from gdm.compiled import kernel
 from gdm.learning.shift_start import starting_windows
 
-# Candidates for each atom that is wanted, and the signals for each that they compete on.
-CANDIDATES_PER_ATOM = 2
-SIGNALS_PER_ATOM = 64
+# Candidates for each atom that is wanted, in each round, and the signals for each that judge them.
+CANDIDATES_PER_ATOM = (3, 1.5)
+SIGNALS_PER_ATOM = 48
+
+# Takes unit atoms. Returns them fitted to the signals that prefer each, and the energy of those.
+Refit = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def starting_atoms(
@@ -30,26 +35,38 @@ def starting_atoms(
     return unit_atoms(np.concatenate([drawn, noise], dtype=coder.dtype))
 
 
+def best_candidates(atoms: np.ndarray, n_atoms: int, refit: Refit, coder: Coder) -> np.ndarray:
+    """Refit the candidate `atoms` and drop the duplicates, in rounds, until `n_atoms` are left."""
+    for share in (*CANDIDATES_PER_ATOM[1:], 1):
+        atoms, energy = refit(atoms)
+        chosen = np.empty(min(int(share * n_atoms), len(atoms)), np.int64)
+        _most_distinct(energy, energy.copy(), coder.similarity(atoms), chosen)
+        atoms = atoms[chosen]
+    return atoms
+
+
 def _select(signals: np.ndarray, order: np.ndarray, n_atoms: int) -> np.ndarray:
-    """Average each candidate over the signals that prefer it, then drop the duplicates."""
-    candidates = unit_atoms(signals[order[: CANDIDATES_PER_ATOM * n_atoms]])
     n_judges = SIGNALS_PER_ATOM * n_atoms
     coder = PlainCoder(signals[order[:n_judges]] if len(order) > n_judges else signals)
-    code = coder.encode(candidates, 1)[0]
-    products, sums = coder.statistics(code, len(candidates))
-    centres = unit_atoms(sums.reshape(candidates.shape), candidates)
-    return centres[most_distinct(products.diagonal().copy(), coder.similarity(centres), n_atoms)]
+
+    def averaged(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        products, sums = coder.statistics(coder.encode(atoms, 1)[0], len(atoms))
+        return unit_atoms(sums.reshape(atoms.shape), atoms), products.diagonal().astype(float)
+
+    candidates = unit_atoms(signals[order[: CANDIDATES_PER_ATOM[0] * n_atoms]])
+    return best_candidates(candidates, n_atoms, averaged, coder)
 
 
-@kernel
-def most_distinct(energy: np.ndarray, similarity: np.ndarray, count: int) -> np.ndarray:
-    """Pick greedily by energy × (1 − s²)², where s is the similarity to the nearest pick."""
-    chosen, worth = np.empty(count, np.int64), energy.copy()
-    for j in range(count):
+@kernel(_nrt=False)
+def _most_distinct(
+    energy: np.ndarray, worth: np.ndarray, similarity: np.ndarray, chosen: np.ndarray
+) -> None:
+    """Pick by `worth`: energy × (1 − s²)², for the similarity s to the nearest pick."""
+    for j in range(len(chosen)):
         best = 0
         for k in range(len(worth)):
             best = k if worth[k] > worth[best] else best
         chosen[j], worth[best] = best, -1
         for k in range(len(worth)):
-            worth[k] = min(worth[k], energy[k] * (1 - similarity[best, k] ** 2) ** 2)
-    return chosen
+            apart = 1 - similarity[best, k] * similarity[best, k]
+            worth[k] = min(worth[k], energy[k] * apart * apart)

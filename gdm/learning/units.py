@@ -6,7 +6,7 @@ from numpy.typing import DTypeLike
 from gdm.arrays import Items, map_items
 
 # Above this size, training signals that need no conversion are used where they lie.
-LARGEST_COPY_BYTES = 2**26
+LARGEST_COPY_BYTES = 2**22
 # That needs a mean square in this range, so that no product leaves the range of float32.
 SAFE_POWER = (1e-12, 1e8)
 

@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import gdm
+from gdm.learning import units
 from gdm.learning.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -115,6 +116,17 @@ def test_the_same_values_and_seed_give_the_same_bytes(make, convert):
     learner.encode(given)
     assert learner.atoms_.tobytes() == make().fit(SIGNALS).atoms_.tobytes()
     np.testing.assert_array_equal(given, SIGNALS)
+
+
+@pytest.mark.parametrize("power", [2e-12, 5e7])
+def test_signals_used_in_place_are_learned_as_well_at_both_ends_of_the_range(
+    make, power, monkeypatch
+):
+    expected = make().fit(SIGNALS).explained_
+    monkeypatch.setattr(units, "LARGEST_COPY_BYTES", 0)
+    signals = np.float32(SIGNALS * np.sqrt(power / np.mean(SIGNALS**2)))
+    assert units.in_own_units(signals, np.float32)[0] is signals
+    assert make().fit(signals).explained_ == pytest.approx(expected, abs=0.02)
 
 
 def test_epochs_are_signals(make):

@@ -94,7 +94,7 @@ def test_challengers_win_as_if_every_total_were_added_anew(seed):
         expected.append(totals.argmax())
         left = np.maximum(left - left[totals.argmax()], 0)
     assert 3 < len(expected) < len(losses)
-    assert moves._winners(gains, losses, 2.0).tolist() == expected
+    assert moves._winners(gains, losses, 2.0) == expected
 
 
 def test_escape_does_not_harm_the_fit_to_unseen_eeg(real_data):

@@ -134,3 +134,17 @@ def test_batches_improve_the_atoms():
 def test_a_switch_must_be_true_or_false():
     with pytest.raises(InputError, match="reflections must be True or False"):
         gdm.NDRIDLA(reflections="no").fit(np.ones((3, 2, 4)))
+
+
+@pytest.mark.parametrize("reflections", [True, False])
+def test_atoms_of_far_more_channels_than_samples_are_found(reflections):
+    sizes = {"n_atoms": 4, "n_channels": 100, "n_times": 12, "n_signals": 60, "sparsity": 1}
+    (signals, atoms), seen = gdm.make_signals(0, rotated=True, snr_db=15, **sizes), []
+    learner = gdm.NDRIDLA(4, reflections=reflections, random_state=0)
+    learner.fit(signals, callback=seen.append)
+    np.testing.assert_allclose(seen[-1], learner.atoms_, atol=1e-6)
+    assert np.linalg.svdvals(atoms[:, None] @ learner.atoms_.mT).sum(axis=2).max(1).min() > 0.995
+    assert learner.explained_ == pytest.approx(learner.score(signals), abs=1e-4)
+    np.testing.assert_allclose(
+        learner.set_params(init=atoms, max_iter=0).fit(signals).atoms_, atoms, atol=1e-5
+    )
