@@ -85,7 +85,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Make one pass over a batch of signals, weighing it against the batches before."""
         if hasattr(self, "atoms_"):
             atoms: np.ndarray = self.atoms_.astype(self.precision)
-            coder, scale = self._prepare(as_signals(X), atoms.shape, self.sparsity_)
+            coder, scale = self._prepare(as_signals(X, finite=False), atoms.shape, self.sparsity_)
             progress, stream = replace(self._progress, code=None, memory={}), self._stream
         else:
             coder, scale, progress = self._begin(X)
@@ -195,7 +195,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _begin(self, X: Any) -> tuple[Coder, float, Progress]:
         self._check_parameters()
-        signals = as_signals(X)
+        signals = as_signals(X, finite=False)
         n_atoms, sparsity = self._sizes(signals)
         check_count("n_atoms", n_atoms)
         shape = n_atoms, len(signals[0]), self.atom_length or signals[0].shape[1]
@@ -224,7 +224,9 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _coder_of(self, X: Any) -> tuple[Coder, float]:
         """Prepare new signals for the fitted atoms."""
         self._check_fitted()
-        return self._prepare(as_signals(X), self.atoms_.shape, self.sparsity_, training=False)
+        return self._prepare(
+            as_signals(X, finite=False), self.atoms_.shape, self.sparsity_, training=False
+        )
 
     def _fit_to(self, coder: Coder) -> Fit:
         atoms = self.atoms_.astype(coder.dtype, copy=False)

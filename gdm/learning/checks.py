@@ -22,8 +22,8 @@ def check_flag(name: str, value: Any) -> None:
 
 def check_unshifted(signals: Items, atom_length: int, learner: str, shifts: bool) -> None:
     """Refuse signals that are not as long as the atoms, in the words that scikit-learn uses."""
-    lengths, n_channels = signal_lengths(signals), len(signals[0])
-    if (lengths != atom_length).any():
+    if isinstance(signals, list) or signals.shape[2] != atom_length:
+        lengths, n_channels = signal_lengths(signals), len(signals[0])
         odd = int(np.argmax(lengths != atom_length))
         remedy = "Set atom_length to allow shifts" if shifts else f"{learner} has no shifts"
         raise InputError(

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from gdm.coding.coder import unit_atoms
+from gdm.coding.products import row_products
 from gdm.coding.thresholding import least_squares
 from gdm.compiled import kernel
 from gdm.learning import checks
@@ -31,11 +32,14 @@ class ITKrM(ITKM):
 
     def _update(self, fit: Fit, progress: Progress) -> np.ndarray:
         rows = fit.atoms.reshape(len(fit.atoms), -1)
-        gram, sums, mixing = rows @ rows.T, np.zeros(rows.shape), np.zeros((len(rows), len(rows)))
+        gram = row_products(rows, rows) if progress.memory.get("rest") else rows[:0]
+        sums, mixing = np.zeros(rows.shape), np.zeros((len(rows), len(rows)))
         for signals, atom, response in blocks(fit, progress):
+            coded = atom is fit.code.atom
+            coefficient = fit.code.coefficient if coded else least_squares(gram, atom, response)[0]
             sums += signed_sums(signals, atom, response, len(rows))
-            _add_projections(atom, response, least_squares(gram, atom, response)[0], mixing)
-        sums = (sums - mixing @ rows).astype(rows.dtype)
+            _add_projections(atom, response, coefficient, mixing)
+        sums = (sums - mixing.astype(rows.dtype) @ rows).astype(rows.dtype)
         atoms = unit_atoms(sums.reshape(fit.atoms.shape), fit.atoms)
         if not self.adaptive:
             return atoms

@@ -23,6 +23,8 @@ CHEAP, IDLE = 0.4, 0.15
 BOLDNESS = 0.05
 # Atoms this similar may owe it to one of them holding a part of the other.
 TWINS = 0.75
+# So may these, if they are twice as similar as the median atom is to its nearest.
+FAR_TWINS = 0.5
 # A twin that grows back this similar to what it was is left alone.
 REGROWN = 0.9
 
@@ -106,7 +108,8 @@ def _bets_on_challenger(
 
 def _fresh_twin(fit: Fit, rng: np.random.Generator) -> Iterator[Moves]:
     """Grow each of the two most similar atoms again, from what is left unexplained without it."""
-    if fit.similarity.max() < TWINS:
+    nearest = np.sort(fit.similarity.max(axis=1))
+    if nearest[-1] < min(TWINS, max(FAR_TWINS, 2 * nearest[len(nearest) // 2])):
         return
     for twin in divmod(int(fit.similarity.argmax()), len(fit.atoms)):
         others = np.delete(fit.atoms, twin, axis=0)

@@ -1,9 +1,11 @@
 """Signals rescaled so that learning does not depend on their units."""
 
+import math
+
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gdm.arrays import Items, map_items
+from gdm.arrays import Items, as_signals, map_items
 
 # Above this size, training signals that need no conversion are used where they lie.
 LARGEST_COPY_BYTES = 2**22
@@ -16,6 +18,7 @@ def in_own_units(signals: Items, dtype: DTypeLike, training: bool = True) -> tup
 
     Dividing before rounding gives the same float32 values whatever the units were, so a greedy
     learner takes the same path. Signals that are only to be coded are left alone if that is safe.
+    An array that holds NaN or infinity raises `InputError`.
     """
     parts = signals if isinstance(signals, list) else [signals]
     size, given = sum(part.size for part in parts), parts[0].dtype
@@ -24,6 +27,8 @@ def in_own_units(signals: Items, dtype: DTypeLike, training: bool = True) -> tup
         if SAFE_POWER[0] < power < SAFE_POWER[1]:
             return signals, 1.0
     peak = max(max(float(part.max()), -float(part.min())) for part in parts) or 1.0
+    if not math.isfinite(peak):
+        as_signals(signals)  # Says where.
     widest = np.promote_types(given, dtype)
 
     def divided(part: np.ndarray) -> np.ndarray:

@@ -6,7 +6,9 @@ import pytest
 from planted import best_matches, bursts, mixtures, unit
 
 import gdm
+from gdm.coding.encode import make_coder
 from gdm.learning import escape, moves
+from gdm.learning.state import Fit
 
 SIGNALS, ATOMS = mixtures(0, (12, 4, 16), 600, sparsity=1, snr_db=30)
 
@@ -26,6 +28,16 @@ def test_an_atom_that_stands_for_two_is_split_at_the_cost_of_a_spare_one(spare):
     init = np.concatenate([[ATOMS[0] + ATOMS[1], spare], ATOMS[2:]])
     assert worst_match(init, escape=False) < 0.9
     assert worst_match(init) > 0.999
+
+
+def test_an_atom_that_holds_much_of_another_is_offered_a_pure_replacement():
+    signals, atoms = (np.float32(a) for a in mixtures(0, (24, 1, 128), 1000, 2, snr_db=20))
+    mixed = unit(np.concatenate([[atoms[0] + 0.8 * atoms[1]], atoms[1:]]))
+    assert np.vdot(mixed[0], mixed[1]) < moves.TWINS
+    coder = make_coder(signals, 128)
+    fit = Fit(coder, mixed, *coder.encode(mixed, 2))
+    offer = next(moves._fresh_twin(fit, np.random.default_rng(0)))
+    assert abs(np.vdot(offer[0], atoms[0])) > 0.98
 
 
 def test_a_shifted_duplicate_is_replaced_and_an_atom_at_the_edge_recentred():
