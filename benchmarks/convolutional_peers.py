@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from contextlib import suppress
 
 import numpy as np
 from alphacsc import learn_d_z_multi
@@ -10,6 +11,7 @@ from sporco.dictlrn.cbpdndl import ConvBPDNDictLearn
 
 # Every atom must correlate this well with a learned one, at its best shift.
 GOAL = 0.95
+MOST_PASSES = 10_000
 
 
 class _Finished(Exception):
@@ -18,57 +20,56 @@ class _Finished(Exception):
 
 def worst_match(atoms, learned):
     """Return the least, over the true atoms, of the best correlation at any shift."""
-    length = atoms.shape[2]
-    padded = np.pad(learned, [(0, 0), (0, 0), (length, length)])
-    size = 2 * padded.shape[2]
-    spectra = np.einsum("acf,bcf->abf", np.fft.rfft(atoms, size).conj(), np.fft.rfft(padded, size))
+    size = 2 * atoms.shape[2]
+    spectra = np.einsum("acf,bcf->abf", np.fft.rfft(atoms, size).conj(), np.fft.rfft(learned, size))
     norms = np.linalg.norm(learned, axis=(1, 2)).clip(1e-30)
-    return (np.abs(np.fft.irfft(spectra)).max(axis=2) / norms).max(axis=1).min()
+    return (np.abs(np.fft.irfft(spectra)).max(axis=2) / norms).max(axis=1, initial=0).min()
 
 
 def time_to_recover(learn, signals, atoms, patience):
-    """Return a peer's time, without scoring, until the goal or `patience`, and its worst atom."""
-    spent, best = 0.0, 0.0
+    """Return a learner's time to the goal, without scoring, or infinity after `patience`."""
+    spent, reached = 0.0, False
 
     def report(learned):
-        nonlocal spent, best, resumed
+        nonlocal spent, reached, resumed
         spent += time.process_time() - resumed
-        best = max(best, worst_match(atoms, learned))
-        if best >= GOAL or spent > patience:
+        reached = worst_match(atoms, learned) >= GOAL
+        if reached or spent > patience:
             raise _Finished
         resumed = time.process_time()
 
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            resumed = time.process_time()
-            learn(signals, atoms.shape, 10_000, report)
-        except _Finished:
-            pass
-    return spent, best
+    with warnings.catch_warnings(action="ignore"), suppress(_Finished):
+        resumed = time.process_time()
+        learn(signals, atoms.shape, report)
+    return spent if reached else np.inf
 
 
-def alphacsc(signals, shape, n_iter, report, *, penalty, start, coder="lgcd", window=True, seed=0):
+def alphacsc(penalty, start, window, signals, shape, report):
     learn_d_z_multi(
         signals / signals.std(),
         *(shape[0], shape[2]),
-        **{"n_iter": n_iter, "rank1": False, "uv_constraint": "auto", "solver_d": "auto"},
+        **{"n_iter": MOST_PASSES, "rank1": False, "uv_constraint": "auto", "solver_d": "auto"},
+        **{"algorithm": "greedy" if start == "greedy" else "batch"},
         **{"D_init": start, "lmbd_max": "scaled", "reg": penalty, "window": window, "eps": 0},
-        **{"solver_z": coder, "solver_z_kwargs": {"tol": 1e-2} if coder == "lgcd" else {}},
-        **{"random_state": seed, "verbose": 0, "raise_on_increase": False},
+        **{"solver_z": "lgcd", "solver_z_kwargs": {"tol": 1e-2}},
+        **{"random_state": 0, "verbose": 0, "raise_on_increase": False},
         callback=lambda encoder, objective: report(encoder.D_hat),
     )
 
 
-def sporco(signals, shape, n_iter, report, *, penalty, start, update="pgm", seed=0):
+def sporco(penalty, start, update, seed, signals, shape, report):
     def callback(solver):
-        return report(solver.getdict().reshape(shape[::-1]).T)
+        report(solver.getdict().reshape(shape[::-1]).T)
 
     rng = np.random.default_rng(seed)
     atoms = rng.standard_normal(shape) * np.hanning(shape[2])
     if start == "chunk":
         atoms = _strong_windows(signals, shape, rng)
-    # The coder's step is the one that SPORCO's examples use.
-    settings = {"MaxMainIter": n_iter, "Callback": callback, "CBPDN": {"rho": 50 * penalty + 0.5}}
+    settings = {
+        "MaxMainIter": MOST_PASSES,
+        "Callback": callback,
+        "CBPDN": {"rho": 50 * penalty + 0.5},
+    }
     if update == "cns":
         settings["CCMOD"] = {"rho": 10.0}
     options = ConvBPDNDictLearn.Options(settings, dmethod=update)
@@ -79,7 +80,7 @@ def sporco(signals, shape, n_iter, report, *, penalty, start, update="pgm", seed
 
 
 def _strong_windows(signals, shape, rng):
-    """Return windows around peaks of the energy, from random stretches of four atom lengths."""
+    """Return windows around peaks of the energy, from random stretches of eight atom lengths."""
     length, windows = shape[2], []
     for signal in signals[rng.integers(len(signals), size=shape[0])]:
         first = rng.integers(max(1, signal.shape[1] - 8 * length))
