@@ -67,7 +67,7 @@ def limits():
     unshifted("5 dB", snr_db=5)
     unshifted("500 atoms, 2 channels, sparsity 6", 1, (500, 2, 20), 7500, 6)
     unshifted("Sparsity 12", 2, sparsity=12)
-    unshifted("Sparsity 20", 1, sparsity=20)
+    unshifted("Sparsity 20", 5, sparsity=20)
 
 
 def shifted(name, each=1, **layout):
