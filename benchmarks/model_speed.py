@@ -58,7 +58,8 @@ def plain_itkm(rows, atoms, sparsity, residual):
             weights = np.linalg.solve(grams, picked[:, :, None]).ravel()
             sums -= (signs.T @ sparse.csr_array((weights, picks.ravel(), starts), shape)) @ atoms
             sums += np.bincount(picks.ravel(), np.abs(picked).ravel(), len(atoms))[:, None] * atoms
-        atoms = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        norms = np.linalg.norm(sums, axis=1, keepdims=True)
+        atoms = np.divide(sums, norms, out=atoms.copy(), where=norms > 0)
     return atoms
 
 
