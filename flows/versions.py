@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import gdm
 
-PACKAGES = ("numpy", "scipy", "numba", "scikit-learn", "pot", "mne", "xarray", "zarr")
+PACKAGES = ("numpy", "scipy", "numba", "scikit-learn", "mne", "xarray", "zarr")
 
 
 @cache
