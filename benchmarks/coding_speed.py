@@ -1,12 +1,10 @@
 """Time sparse coding and decoding beside SPAMS, scikit-learn, SciPy and NumPy.
 
-Run with the peers' Python. Name `unshifted`, `shifted`, `long_signal`, `simultaneous` or
-`decoding` to run only those rows.
+Run with the peers' Python. Arguments pick rows by a part of their names.
 """
 
-from timing import compare, show_alone, show_limit, timed  # isort: skip
+from races import bound, growth, race, unchecked  # isort: skip
 
-import sys
 from functools import partial
 
 import numpy as np
@@ -83,11 +81,6 @@ def draw_shifted(dtype, lengths, n_channels, atom_length, n_atoms, sparsity):
     return job, signals, random_atoms(dtype, n_atoms, n_channels, atom_length)
 
 
-def race(job, ours, peers):
-    ours()
-    compare(job, ours, peers)
-
-
 def unshifted(dtype):
     for case in UNSHIFTED:
         (job, signals, atoms), sparsity = draw(dtype, *case), case[-1]
@@ -98,10 +91,9 @@ def unshifted(dtype):
                 orthogonal_mp, columns, rows.T, n_nonzero_coefs=sparsity
             )
         ours = partial(gdm.sparse_encode, signals, atoms, sparsity)
-        race(f"Code {job}", ours, peers)
+        race(f"Code {job}", ours, peers, unchecked)
         if case == UNSHIFTED[0]:
-            product = timed(partial(np.matmul, rows, columns))
-            show_limit(f"Code {job}", timed(ours), "its one matrix product", product)
+            bound(f"Code {job}", ours, "its one matrix product", partial(np.matmul, rows, columns))
 
 
 def spams_omp(signals, atoms, sparsity):
@@ -114,15 +106,15 @@ def shifted(dtype):
     for case in SHIFTED:
         job, signals, atoms = draw_shifted(dtype, *case)
         peer = {"matching pursuit by SciPy's FFT": partial(fft_pursuit, signals, atoms, case[-1])}
-        race(f"Code {job}", partial(gdm.sparse_encode, signals, atoms, case[-1]), peer)
+        race(f"Code {job}", partial(gdm.sparse_encode, signals, atoms, case[-1]), peer, unchecked)
 
 
 def long_signal(dtype):
-    atoms = random_atoms(dtype, 5, 1, 64)
+    atoms, works = random_atoms(dtype, 5, 1, 64), {}
     for sparsity in (1000, 10_000, 100_000):
         signal = rng.standard_normal((1, 1, 100 * sparsity), dtype)
-        seconds = timed(partial(gdm.sparse_encode, signal, atoms, sparsity))
-        show_alone(f"Code {signal.size:,} samples with {sparsity:,} terms, {dtype}", seconds)
+        works[f"{sparsity:,} terms"] = partial(gdm.sparse_encode, signal, atoms, sparsity)
+    growth(f"Code one signal with a term every 100 samples, {dtype}", works)
 
 
 def fft_pursuit(signals, atoms, sparsity):
@@ -150,7 +142,7 @@ def simultaneous(dtype):
         peer = partial(
             spams.somp, columns, atoms[:, 0].T, groups, L=sparsity, eps=0.0, numThreads=1
         )
-        race(f"Simultaneous OMP, {job}", ours, {"SPAMS `somp`": peer})
+        race(f"Simultaneous OMP, {job}", ours, {"SPAMS `somp`": peer}, unchecked)
 
 
 def decoding(dtype):
@@ -158,23 +150,30 @@ def decoding(dtype):
         job, signals, atoms = draw(dtype, *case)
         code = gdm.sparse_encode(signals, atoms, case[-1])
         peer = {"SciPy's sparse product": partial(sparse_product, code, atoms)}
-        race(f"Decode {job}", partial(gdm.sparse_decode, code, atoms), peer)
+        race(f"Decode {job}", partial(gdm.sparse_decode, code, atoms), peer, same_samples)
     for case in SHIFTED:
         job, signals, atoms = draw_shifted(dtype, *case)
         code = gdm.sparse_encode(signals, atoms, case[-1])
         peer = {"NumPy, term by term": partial(add_terms, code, atoms)}
-        race(f"Decode {job}", partial(gdm.sparse_decode, code, atoms), peer)
+        race(f"Decode {job}", partial(gdm.sparse_decode, code, atoms), peer, same_samples)
     for case in SIMULTANEOUS:
         job, signals, atoms = draw(dtype, *case)
         code = gdm.simultaneous_omp(signals, atoms, case[-1])
         peer = {"NumPy's `einsum`": partial(add_by_channel, code, atoms)}
-        race(f"Decode by channel, {job}", partial(gdm.sparse_decode, code, atoms), peer)
+        race(
+            f"Decode by channel, {job}", partial(gdm.sparse_decode, code, atoms), peer, same_samples
+        )
 
 
 def sparse_product(code, atoms):
     starts = np.arange(0, code.atom.size + 1, code.atom.shape[1])
     terms = code.coefficient.ravel(), code.atom.ravel(), starts
     return sparse.csr_array(terms, (len(code.atom), len(atoms))) @ atoms.reshape(len(atoms), -1)
+
+
+def same_samples(ours, theirs):
+    ours, theirs = (np.concatenate([signal.ravel() for signal in side]) for side in (ours, theirs))
+    return np.allclose(ours, theirs, atol=1e-4)
 
 
 def add_terms(code, atoms):
@@ -191,6 +190,5 @@ def add_by_channel(code, atoms):
 
 if __name__ == "__main__":
     for rows in (unshifted, shifted, long_signal, simultaneous, decoding):
-        if rows.__name__ in sys.argv or len(sys.argv) == 1:
-            for dtype in ("float32", "float64"):
-                rows(dtype)
+        for dtype in ("float32", "float64"):
+            rows(dtype)

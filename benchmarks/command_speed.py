@@ -94,7 +94,8 @@ def ranking(results, recording, size):
     def ours():
         gdm.rank_dictionary(results, atoms[0], ground="chordal")
 
-    timing.compare(f"`rank_dictionary`, {size}", ours, {"`gdm.distance` in a loop": loop})
+    job, peer = f"`rank_dictionary`, {size}", "`gdm.distance` in a loop"
+    timing.show(job, timing.timed(ours), peer, timing.timed(loop))
     seconds = timing.timed(lambda: gdm.rank_recording(results, recording))
     timing.show_alone(f"`rank_recording`, {size}", seconds)
 

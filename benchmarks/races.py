@@ -1,4 +1,4 @@
-"""Rows whose peers must first give our answer."""
+"""Rows that set our work beside its fastest peer, a bound or itself at other sizes."""
 
 import sys
 from collections.abc import Callable
@@ -17,6 +17,11 @@ Work = Callable[[], Any]
 
 def close(ours: Any, theirs: Any) -> bool:
     return np.allclose(ours, theirs, rtol=1e-4, atol=1e-6)
+
+
+def unchecked(ours: Any, theirs: Any) -> bool:
+    """For a peer whose answer differs by design, or comes in another form."""
+    return True
 
 
 def race(job: str, ours: Work, peers: dict[str, Work], agree: Callable = close, share=1.0) -> None:

@@ -5,11 +5,12 @@ registers every atom for each pick, and neither refits nor swaps. Its time is li
 so it is measured on a few of them and scaled up.
 """
 
-from timing import compare, show, show_limit, timed  # isort: skip
+from timing import show, timed  # isort: skip
 
 from functools import partial
 
 import numpy as np
+from races import bound, race, unchecked
 from scipy.linalg import orthogonal_procrustes
 
 import gdm
@@ -62,6 +63,10 @@ def plain_pursuit(signals: np.ndarray, atoms: np.ndarray, sparsity: int) -> np.n
     return residual
 
 
+def same(ours, theirs):
+    return np.allclose(ours, theirs, atol=1e-4)
+
+
 def plain_decode(code, atoms):
     turned = (code.coefficient[..., None, None] * code.rotation) @ atoms[code.atom]
     return turned.sum(axis=1)
@@ -90,23 +95,16 @@ def coding(count, n_channels, n_times, n_atoms, sparsity, max_shift, snr_db):
     if not max_shift and count < 20_000:
         code = encode()
         peers = {"NumPy": partial(plain_decode, code, atoms)}
-        compare(f"Decode {job}", partial(gdm.sparse_decode, code, atoms), peers)
+        race(f"Decode {job}", partial(gdm.sparse_decode, code, atoms), peers, same)
 
 
 def registration(count, n_channels, n_times):
     atoms, signals = np.random.default_rng(0).standard_normal((2, count, n_channels, n_times))
-    job, ours = (
-        f"Register {count:,} x {n_channels} x {n_times:,}",
-        partial(gdm.register, atoms, signals),
-    )
-    compare(
-        job,
-        ours,
-        {"SciPy, in a loop": lambda: list(map(orthogonal_procrustes, atoms.mT, signals.mT))},
-    )
-    show_limit(
-        job, timed(ours), "NumPy's batched SVD", timed(lambda: np.linalg.svd(signals @ atoms.mT))
-    )
+    job = f"Register {count:,} x {n_channels} x {n_times:,}"
+    ours = partial(gdm.register, atoms, signals)
+    peers = {"SciPy, in a loop": lambda: list(map(orthogonal_procrustes, atoms.mT, signals.mT))}
+    race(job, ours, peers, unchecked)
+    bound(job, ours, "NumPy's batched SVD", lambda: np.linalg.svd(signals @ atoms.mT))
 
 
 if __name__ == "__main__":

@@ -31,13 +31,6 @@ def timed(work: Callable[[], object]) -> float:
     return once if once > 1 else min(once, seconds(work, min(int(0.1 / once) + 1, 50), False))
 
 
-def compare(job: str, ours: Callable[[], object], peers: dict[str, Callable[[], object]]) -> None:
-    """Time our work and each peer's, and show ours beside the fastest."""
-    times = {name: timed(work) for name, work in peers.items()}
-    fastest = min(times, key=times.__getitem__)
-    show(job, timed(ours), fastest, times[fastest])
-
-
 def show(job: str, ours: float, peer: str, theirs: float) -> None:
     """Print one row of a Markdown table: job, our time, peer, its time, and the ratio."""
     cells = [job, duration(ours), peer, duration(theirs), f"{theirs / ours:,.2f}x"]
