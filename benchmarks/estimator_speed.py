@@ -6,7 +6,7 @@ Run with the peers' Python. Arguments choose parts: methods, shifted_methods, ba
 from functools import partial
 from itertools import cycle, islice
 
-from timing import compare, show, timed  # isort: skip
+from timing import show, timed  # isort: skip
 
 import numpy as np
 import spams
@@ -47,7 +47,7 @@ CLASSES = 4
 
 def race(job, ours, peer, work):
     ours()
-    compare(job, ours, {peer: work})
+    show(job, timed(ours), peer, timed(work))
 
 
 def fitted(atoms, signals, sparsity, length=None):
