@@ -122,11 +122,12 @@ def content_digest(location: str) -> str:
 @contextmanager
 def local_copies(locations: list[str]) -> Iterator[dict[str, Path]]:
     """Give a local path for each location. Remote files keep their names and their neighbours."""
-    with TemporaryDirectory(prefix="gdm-") as folder:
-        yield {
-            location: _download(location, Path(folder)) if is_remote(location) else Path(location)
-            for location in locations
-        }
+    paths = {location: Path(location) for location in locations}
+    if urls := list(filter(is_remote, locations)):
+        with TemporaryDirectory(prefix="gdm-") as folder:
+            yield paths | {url: _download(url, Path(folder)) for url in urls}
+    else:
+        yield paths
 
 
 def _download(url: str, folder: Path) -> Path:
