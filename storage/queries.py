@@ -1,6 +1,7 @@
 """Slices, nearest neighbours and group means of stored distances, read a band at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,7 +47,8 @@ def list_distances(
 
     `select` picks grounds, metrics and dictionaries by their coordinates, each with one value or a
     list: `list_distances(results, subject="01", ground=["chordal", "spatial"])`. `other` picks the
-    dictionaries on the other side of each pair; by default, all.
+    dictionaries on the other side of each pair; by default, all. Labels are ordered categoricals,
+    which keeps a row to about 20 bytes.
     """
     return _table(results, _pairs(results, None, other, select), ranked=False)
 
@@ -115,9 +117,10 @@ def _pairs(
 def _table(results: xr.Dataset, parts: Iterable[Pairs], ranked: bool) -> pd.DataFrame:
     pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
     names = [name for name in ("subject", "session", "label") if name in results.coords]
-    ids, labels = _labels(results, "dictionary"), {name: _labels(results, name) for name in names}
+    column = partial(_labels if ranked else _categories, results)
+    ids, labels = column("dictionary"), {name: column(name) for name in names}
     return pd.DataFrame(
-        {name: _labels(results, name)[getattr(pairs, name)] for name in ("ground", "metric")}
+        {name: column(name)[getattr(pairs, name)] for name in ("ground", "metric")}
         | {"dictionary": ids[pairs.row]}
         | {name: values[pairs.row] for name, values in labels.items()}
         | ({"neighbour": pairs.neighbour} if ranked else {})
@@ -131,6 +134,10 @@ def _table(results: xr.Dataset, parts: Iterable[Pairs], ranked: bool) -> pd.Data
 def _labels(results: xr.Dataset, name: str) -> Any:
     """Return a coordinate as pandas holds it, or it would inspect every cell of a table."""
     return pd.Series(results.variables[name].values).array
+
+
+def _categories(results: xr.Dataset, name: str) -> pd.Categorical:
+    return pd.Categorical(results.variables[name].values, ordered=True)
 
 
 def positions(results: xr.Dataset, select: Selection, dim: str = "dictionary") -> np.ndarray:

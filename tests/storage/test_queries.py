@@ -33,7 +33,15 @@ def assert_same(ours, expected, *names):
 
 def test_the_list_is_xarrays_table(results, pairs):
     names = "ground", "metric", "dictionary", "subject", "other", "other_label", "distance"
-    assert_same(gdm.list_distances(results), pairs, *names)
+    listed = gdm.list_distances(results).astype(dict.fromkeys(names[:-1], str))
+    assert_same(listed, pairs, *names)
+
+
+def test_the_list_is_compact_and_its_labels_compare_as_text(results, pairs):
+    listed = gdm.list_distances(results)
+    assert listed.memory_usage(deep=True).sum() < 20 * len(listed)
+    for rule in "dictionary < other", "subject == other_subject", "label == 'task01'":
+        assert listed.query(rule).index.equals(pairs.query(rule).index)
 
 
 @pytest.mark.parametrize("count", [1, 7, 500])
