@@ -9,20 +9,21 @@ from gdm.signals import arrays, events
 from gdm.signals.recording import Recording
 from gdm.signals.settings import Recordings
 
-_LABEL = ("label", "labels", "class", "classlabel", "class_label", "trial_type", "condition")
+LABEL_NAMES = ("label", "labels", "class", "classlabel", "class_label", "trial_type", "condition")
 
 
 def apply_labels(recording: Recording, path: Path, recordings: Recordings) -> None:
     """Replace the text of each cue, or the label of each trial, with the file's."""
     labels = read_labels(path, recordings.labels_key)
     if recording.raw is None:
-        _check_count(path, labels, len(recording.trials), "trials")
+        arrays.check_label_count(recording, len(labels), path.name)
         recording.trial_labels = [(label,) for label in labels]
         return
     if not recordings.cues:
         raise InputError("it has a label file, so recordings.cues must name the events to label")
     is_cue = [events.has_name((event.text,), recordings.cues) for event in recording.events]
-    _check_count(path, labels, sum(is_cue), "cues")
+    if len(labels) != sum(is_cue):
+        raise InputError(f"it has {sum(is_cue)} cues, but {path.name} has {len(labels)} labels")
     remaining, taken = iter(labels), sorted(set(labels))
     # Another event that is spelled like a label must not pass for one.
     recording.events = [
@@ -32,21 +33,16 @@ def apply_labels(recording: Recording, path: Path, recordings: Recordings) -> No
     ]
 
 
-def _check_count(path: Path, labels: list[str], count: int, what: str) -> None:
-    if len(labels) != count:
-        raise InputError(f"it has {count} {what}, but {path.name} has {len(labels)} labels")
-
-
 def read_labels(path: Path, key: str | None = None) -> list[str]:
     """Read a vector from .mat, .npy or .npz, a table's `label` column, or a plain list."""
     if path.suffix.lower() in arrays.SUFFIXES:
         variables = arrays.read_variables(path)
-        return arrays.as_labels(variables[arrays.choose(variables, key, _LABEL, path)])
+        return arrays.as_labels(variables[arrays.choose(variables, key, LABEL_NAMES, path)])
     text = tables.read_text(str(path))
     cells = [re.findall(r"[^,;\t|\"]*[^,;|\"\s]", line) for line in text.split("\n")]
     rows = [[cell.strip() for cell in row] for row in cells if row]
-    if any(cell.casefold().replace(" ", "_") in _LABEL for row in rows[:50] for cell in row):
-        labels = tables.read_table(str(path), {"label": _LABEL}, [_LABEL]).filled("label")
+    if any(cell.casefold().replace(" ", "_") in LABEL_NAMES for row in rows[:50] for cell in row):
+        labels = tables.read_table(str(path), {"label": LABEL_NAMES}, [LABEL_NAMES]).filled("label")
     elif len(rows) == 1:
         labels = rows[0] if len(rows[0]) > 1 else rows[0][0].split()
     elif all(len(row) == 1 for row in rows):
