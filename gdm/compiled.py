@@ -20,7 +20,12 @@ from numba.core.compiler_lock import global_compiler_lock
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 # No kernel is passed to another as a value, so none needs the wrapper that would allow it.
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 _config: Any = numba.config  # Its settings are made at run time.
 
