@@ -45,12 +45,13 @@ def gather(plan: VariantPlan, cache: Cache) -> Contents | None:
     }
     facts = {id_: Facts.of(entry) for id_, entry in learned.items()}
     comparison = Comparison.resolve(plan, list(facts.values()))
+    used = [_trials_used(facts)] if plan.study.recordings else []
     attributes = plan.attributes | {
         "rank": comparison.rank or max(each.rank for each in facts.values()),
         "left_out": comparison.left_out,
         "absent": [id_ for id_ in stored if id_ not in learned],
         "failed": [id_ for id_ in plan.keys if id_ not in stored],
-        "notes": [*plan.notes, *comparison.notes(plan, facts), *trial_notes(stored)],
+        "notes": plan.notes + comparison.notes(plan, facts) + used + trial_notes(stored),
     }
     # The records' checksums stand for the atoms' own bytes, which can differ between processors.
     settings = key_of(FORMAT_VERSION, attributes, labels, plan.axes, comparison.places)
@@ -60,6 +61,13 @@ def gather(plan: VariantPlan, cache: Cache) -> Contents | None:
     dataset = f"{plan.name}-{digest.hexdigest()[:16]}.zarr"
     entries = list(learned.values())
     return Contents(plan, dataset, list(learned), entries, labels, halves, comparison, attributes)
+
+
+def _trials_used(facts: dict[str, Facts]) -> str:
+    counts = {id_: each.n_trials for id_, each in facts.items()}
+    fewest, most = min(counts, key=counts.__getitem__), max(counts.values())
+    start = f"from {counts[fewest]:,} (in {fewest}) to " if counts[fewest] < most else ""
+    return f"Trials used: {sum(counts.values()):,}, {start}{most:,} a dictionary."
 
 
 def trial_notes(stored: dict[str, Entry]) -> list[str]:

@@ -185,7 +185,9 @@ def _pooling_notes(sessions: list[Session]) -> list[str]:
     pooled = [session for session in sessions if len(session.files) > 1]
     if not pooled:
         return []
-    names = ", ".join(location.rpartition("/")[2] for location in pooled[0].files)
+    files = pooled[0].files
+    depth = 1 if len({location.rpartition("/")[2] for location in files}) == len(files) else 2
+    names = ", ".join("/".join(location.split("/")[-depth:]) for location in files)
     first = _id(pooled[0].subject, pooled[0].session)
     return [f"{len(pooled)} of {len(sessions)} sessions pool several files, as {first}: {names}."]
 

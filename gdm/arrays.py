@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gdm.errors import InputError
+from gdm.sensors import recorded_signals, recordings_in
 
 # One (n, n_channels, n_times) array or, if the lengths differ, n (n_channels, n_times) arrays.
 Items = np.ndarray | list[np.ndarray]
@@ -21,13 +22,12 @@ def as_signals(X: Any, name: str = "signal", *, finite: bool = True) -> Items:
     """Return `X` as a finite (n, n_channels, n_times) array, or a list if the lengths differ.
 
     `X` is a 3-D array, a 2-D array of univariate signals, a sequence of 1-D or 2-D arrays, or an
-    object with `get_data()`, such as MNE's Epochs, less its trigger, EOG and ECG channels. float32
-    stays; other types become float64. The result is C-ordered and may share memory with `X`, so do
-    not write to it. Anything else raises `InputError`, which calls each item a `name`.
+    object with `get_data()`, such as MNE's Epochs, of which the good signal channels count.
+    float32 stays; other types become float64. The result is C-ordered and may share memory with
+    `X`, so do not write to it. Anything else raises `InputError`, which calls each item a `name`.
     `finite=False` skips an array's search for NaN and infinity, if the caller would notice them.
     """
-    if recordings := _recordings(X):
-        X = [signal for recording in recordings for signal in _recorded_signals(recording)]
+    X = recorded_signals(X)
     if hasattr(X, "toarray"):
         raise InputError(f"The {name}s are a sparse matrix; pass a dense array, by `.toarray()`.")
     if _is_ragged(X):
@@ -56,7 +56,7 @@ def as_atoms(A: Any, name: str = "atom") -> Items:
 
 def is_univariate(X: Any) -> bool:
     """Tell whether signals that `as_signals` accepts came without an axis of channels."""
-    if _recordings(X):
+    if recordings_in(X):
         return False
     return np.ndim(X[0] if isinstance(X, _SEQUENCES) else np.asarray(X)[0]) == 1
 
@@ -64,22 +64,6 @@ def is_univariate(X: Any) -> bool:
 def map_items(function: Callable[[np.ndarray], np.ndarray], items: Items) -> Items:
     """Apply `function` to the whole array, or to each item of a list."""
     return [function(item) for item in items] if isinstance(items, list) else function(items)
-
-
-def _recordings(X: Any) -> list[Any]:
-    """Return the objects with `get_data` in X. scikit-learn splits Epochs into a list of them."""
-    if not isinstance(X, _SEQUENCES):
-        return [X] if hasattr(X, "get_data") else []
-    return list(X) if all(hasattr(item, "get_data") for item in X) else []
-
-
-def _recorded_signals(recording: Any) -> np.ndarray:
-    data = recording.get_data()
-    if hasattr(recording, "get_channel_types"):
-        # A trigger channel would give the labels away.
-        auxiliary = np.isin(recording.get_channel_types(), ["stim", "eog", "ecg"])
-        data = data if auxiliary.all() else data[..., ~auxiliary, :]
-    return data[None] if np.ndim(data) == 2 else data  # A continuous recording is one signal.
 
 
 def _is_ragged(X: Any) -> bool:

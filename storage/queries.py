@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -160,7 +161,7 @@ def positions(results: xr.Dataset, select: Selection, dim: str = "dictionary") -
 def _equal(held: np.ndarray, value: Any) -> np.ndarray:
     """Compare, reading text from the command line as the coordinate's own type."""
     if held.dtype.kind == "O":
-        return held == str(value)
+        return (held == str(value)) | (held == normalize("NFC", str(value)))
     if isinstance(value, str):
         value = {"true": 1, "false": 0}.get(value.lower(), pd.to_numeric(value, errors="coerce"))
     return held == value

@@ -11,6 +11,8 @@ from gdm.metrics.embeddings import packed_matrices
 # Relative to the mean eigenvalue. It keeps the logarithm finite on rank-deficient data.
 RIDGE = 1e-4
 WELCH_SECONDS = 1.0
+# Slow signals, and arrays without a rate, have too few samples in a second for a spectrum.
+WELCH_SAMPLES = 64
 
 
 def covariance_features(trials: np.ndarray) -> np.ndarray:
@@ -49,10 +51,11 @@ def spectrum_features(
 ) -> np.ndarray:
     """Return the Welch amplitude spectrum of (n_trials, n_channels, n_times) trials.
 
-    Power is pooled over trials, channels and half-overlapping Hann windows of 1 s, or of the whole
-    trial if that is shorter. The amplitudes within `band` (Hz) are scaled to unit norm.
+    Power is pooled over trials, channels and half-overlapping Hann windows of 1 s and at least 64
+    samples, or of the whole trial if that is shorter. The amplitudes within `band` (Hz) are scaled
+    to unit norm.
     """
-    length = min(round(WELCH_SECONDS * sfreq), trials.shape[-1])
+    length = min(max(round(WELCH_SECONDS * sfreq), WELCH_SAMPLES), trials.shape[-1])
     windows = np.lib.stride_tricks.sliding_window_view(trials, length, axis=-1)
     taper, power = np.hanning(length + 1)[:-1], np.zeros(length // 2 + 1)
     # Trial by trial, since all the windows and their spectra would be ten times the trials.

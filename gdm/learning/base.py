@@ -22,6 +22,7 @@ from gdm.learning.start import starting_atoms
 from gdm.learning.state import Fit, Progress
 from gdm.learning.stream import Stream
 from gdm.learning.units import in_own_units
+from gdm.sensors import channel_names, recorded_signals
 
 Callback = Callable[[np.ndarray], object] | None
 
@@ -54,6 +55,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         converged_: Whether `tol`, and not `max_iter`, ended the fit.
         sparsity_: The sparsity that the learner ended with, and that `encode` uses.
         n_features_in_: n_channels × atom_length.
+        channel_names_: The channels taken from Epochs, which later ones must have too; else None.
     """
 
     n_atoms: int = 8
@@ -79,18 +81,19 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         report = callback and (lambda atoms: callback(self._published(atoms)))
         fit, converged = self._learn(coder, progress, report)
         self._keep(fit, progress, converged, Stream(fit.atom_energy, scale))
+        self.channel_names_ = channel_names(X)
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Make one pass over a batch of signals, weighing it against the batches before."""
         if hasattr(self, "atoms_"):
             atoms: np.ndarray = self.atoms_.astype(self.precision)
-            coder, scale = self._prepare(as_signals(X, finite=False), atoms.shape, self.sparsity_)
+            coder, scale = self._prepare(self._later_signals(X), atoms.shape, self.sparsity_)
             progress, stream = replace(self._progress, code=None, memory={}), self._stream
         else:
             coder, scale, progress = self._begin(X)
             atoms = self._start(coder, progress)
-            stream = Stream(np.zeros(len(atoms)), scale)
+            stream, self.channel_names_ = Stream(np.zeros(len(atoms)), scale), channel_names(X)
         if coder.total_energy > 0:
             fit = stream.absorb(self._rule(coder), atoms, scale, progress, self.escape)
             self._keep(fit, progress, False, stream)
@@ -224,9 +227,11 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _coder_of(self, X: Any) -> tuple[Coder, float]:
         """Prepare new signals for the fitted atoms."""
         self._check_fitted()
-        return self._prepare(
-            as_signals(X, finite=False), self.atoms_.shape, self.sparsity_, training=False
-        )
+        signals = self._later_signals(X)
+        return self._prepare(signals, self.atoms_.shape, self.sparsity_, training=False)
+
+    def _later_signals(self, X: Any) -> Items:
+        return as_signals(recorded_signals(X, self.channel_names_), finite=False)
 
     def _fit_to(self, coder: Coder) -> Fit:
         atoms = self.atoms_.astype(coder.dtype, copy=False)

@@ -11,6 +11,7 @@ from gdm.arrays import as_signals
 from gdm.errors import InputError
 from gdm.learning.base import Learner
 from gdm.learning.mdla import MDLA
+from gdm.sensors import channel_names
 
 
 class DictionaryClassifier(ClassifierMixin, BaseEstimator):
@@ -50,6 +51,7 @@ class DictionaryClassifier(ClassifierMixin, BaseEstimator):
                 self.learners_.append(clone(learner).fit(own))
             except InputError as error:
                 raise InputError(f"Class {label}: {error}") from error
+            self.learners_[-1].channel_names_ = channel_names(X)
         return self
 
     def residuals(self, X: Any) -> np.ndarray:

@@ -3,8 +3,6 @@
 import re
 from functools import cache
 
-SIGNAL_TYPES = (("eeg",), ("mag", "grad"), ("ecog", "seeg", "dbs"), ("csd",), ("hbo", "hbr"))
-
 # Formats without channel types call everything EEG, so the name has to tell.
 _TYPE_BY_NAME = {
     "eog": r".*eog.*|[lr]oc([^a-z].*)?",

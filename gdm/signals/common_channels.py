@@ -5,7 +5,8 @@ from typing import Any
 
 from gdm.errors import InputError
 from gdm.messages import listing
-from gdm.signals.channels import SIGNAL_TYPES, key
+from gdm.sensors import SIGNAL_TYPES
+from gdm.signals.channels import key
 from gdm.signals.settings import Preprocess
 
 

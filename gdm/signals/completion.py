@@ -6,12 +6,15 @@ from pathlib import Path
 import mne
 
 from gdm.errors import InputError
-from gdm.signals import bids, channels, event_sources, events
+from gdm.signals import bids, channels, events
+from gdm.signals.annotations import from_annotations
+from gdm.signals.event_files import read_event_file
 from gdm.signals.files import RecordingFile
 from gdm.signals.labels import apply_labels
 from gdm.signals.positions import read_positions, standard_spellings
 from gdm.signals.recording import Recording
 from gdm.signals.settings import Preprocess, Recordings
+from gdm.signals.triggers import from_trigger
 
 
 def complete(
@@ -30,7 +33,7 @@ def complete(
         )
     recording.types = recording.info.get_channel_types()
     if recording.raw is not None:
-        recording.events = event_sources.from_annotations(recording.raw)
+        recording.events = from_annotations(recording.raw)
     if file.bids_root and recording.raw is not None:
         _take_from_bids(recording, bids.read_described(file, paths))
     _name_channels(recording, recordings, preprocess)
@@ -38,9 +41,9 @@ def complete(
         recording.positions = read_positions(side_files["electrodes"])
     if recording.raw is not None and "events" in side_files:
         own = [event for event in recording.events if events.is_warning(event, preprocess)]
-        recording.events = own + event_sources.read_event_file(side_files["events"], recording.raw)
+        recording.events = own + read_event_file(side_files["events"], recording.raw)
     elif recording.raw is not None:
-        recording.events += event_sources.from_trigger(recording, recordings.trigger)
+        recording.events += from_trigger(recording, recordings.trigger, bool(file.bids_root))
     recording.events.sort()
     if "labels" in side_files:
         apply_labels(recording, side_files["labels"], recordings)
@@ -57,7 +60,7 @@ def _take_from_bids(recording: Recording, described: mne.io.BaseRaw) -> None:
     gaps = [event for event in recording.events if events.is_bad(event) or events.is_break(event)]
     recording.events = gaps + [
         event._replace(sample=round(event.sample * scale), duration=round(event.duration * scale))
-        for event in event_sources.from_annotations(described)
+        for event in from_annotations(described)
     ]
 
 

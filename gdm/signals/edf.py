@@ -1,5 +1,6 @@
 """EDF and BDF, with the checks that MNE's reader leaves out."""
 
+import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass
@@ -11,9 +12,13 @@ import mne
 import numpy as np
 
 from gdm.errors import InputError
+from gdm.messages import listing
 from gdm.signals import channels
 from gdm.signals.pauses import resumptions, without_pauses
 from gdm.signals.recording import Recording
+
+# The µ of microvolts comes in several encodings.
+_VOLTS = {"": 1.0, "m|milli": 1e-3, "u|micro|[^ -~].?": 1e-6, "n|nano": 1e-9}
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,7 @@ class _Header:
     record_seconds: float
     samples: list[tuple[str, int]]
     """Each channel's name and its samples in a record."""
+    units: list[str]
 
 
 def read_edf(path: Path, trigger: str | None) -> Recording:
@@ -50,6 +56,9 @@ def read_edf(path: Path, trigger: str | None) -> Recording:
         raw.set_annotations(annotations)
     recording = Recording(raw.info, raw, skipped=dict.fromkeys(skipped, "another sampling rate"))
     recording.has_pauses = bool(annotations)
+    units = zip(header.samples, header.units, strict=True)
+    read = [(name, types[name], unit) for (name, _), unit in units if samples.get(name) == rate]
+    _set_units(recording, read)
     if apart := [name for name in triggers if name in skipped]:
         recording.trigger = _open(path, include=apart[:1], stim_channel=apart if is_bdf else None)
     return recording
@@ -62,6 +71,27 @@ def _open(path: Path, **options: Any) -> mne.io.BaseRaw:
         if not isinstance(error.__cause__, UnicodeDecodeError):
             raise
         return mne.io.read_raw(path, encoding="latin1", **options)  # As clinical systems write.
+
+
+def _set_units(recording: Recording, described: list[tuple[str, str, str]]) -> None:
+    """MNE takes any unit but uV and mV for volts, so that `uv` would be a million times too big.
+
+    `described` has each channel's name, type and unit.
+    """
+    assert recording.raw is not None
+    stated = Counter(unit for _, kind, unit in described if kind == "eeg" and _in_volts(unit))
+    usual = max(stated, key=stated.__getitem__, default="")
+    for index, (_, kind, unit) in enumerate(described):
+        if kind != "stim" and (size := _in_volts(unit or usual * (kind == "eeg"))):
+            # MNE's `units` option cannot replace a unit that the file has.
+            recording.raw._raw_extras[0]["units"][index] = size
+    if usual and (blank := [name for name, kind, unit in described if kind == "eeg" and not unit]):
+        recording.notes.append(f"Without a unit, and so taken to be in {usual}: {listing(blank)}.")
+
+
+def _in_volts(unit: str) -> float | None:
+    sizes = (size for mark, size in _VOLTS.items() if re.fullmatch(rf"(?i)({mark})v(olts?)?", unit))
+    return next(sizes, None)
 
 
 def is_truncated(path: Path, raw: mne.io.BaseRaw) -> bool:
@@ -101,5 +131,6 @@ def _read_header(path: Path) -> _Header:
         raise InputError("it is truncated: it ends within its header")
     names = [fields[16 * i :][:16].strip().decode("latin-1") for i in range(count)]
     samples = [(name, int(fields[216 * count + 8 * i :][:8])) for i, name in enumerate(names)]
+    units = [fields[96 * count + 8 * i :][:8].strip().decode("latin-1") for i in range(count)]
     may_pause = header[195:197] == b"+D" and any(map(_holds_annotations, names))
-    return _Header(may_pause, int(header[236:244]), float(header[244:252]), samples)
+    return _Header(may_pause, int(header[236:244]), float(header[244:252]), samples, units)

@@ -1,5 +1,6 @@
 """Atoms as MNE objects and as MATLAB files."""
 
+import json
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from gdm.errors import InputError
 from gdm.messages import listing
+from gdm.sensors import signal_channels
 from gdm.signals import channels
 
 if TYPE_CHECKING:
@@ -17,10 +19,12 @@ if TYPE_CHECKING:
 def atoms_to_evokeds(atoms: np.ndarray, info: "mne.Info") -> "list[mne.EvokedArray]":
     """Return one `Evoked` for each of a learner's (n_atoms, n_channels, n_times) atoms.
 
-    `info` describes the channels, as `epochs.info` does. Atoms have unit norm and so no unit.
+    `info` is that of the Epochs that it learned from. Atoms have unit norm and so no unit.
     """
     import mne
 
+    if np.shape(atoms)[1:2] != (info["nchan"],):
+        info = mne.pick_info(info, list(map(info.ch_names.index, signal_channels(info))))
     if np.ndim(atoms) != 3 or np.shape(atoms)[1] != info["nchan"]:
         raise InputError(f"atoms of shape {np.shape(atoms)} do not fit {info['nchan']} channels")
     return [
@@ -34,8 +38,9 @@ def dictionary_to_evokeds(
 ) -> "list[mne.EvokedArray]":
     """Return one stored dictionary, such as `"01/a/rest"`, as one `Evoked` an atom.
 
-    Channels with standard names are EEG, placed by the 10-05 system. With `unwhiten`, the atoms
-    of a whitened study are taken back to the electrodes. Raises InputError for an unknown id.
+    Channels with standard names are EEG, placed by the 10-05 system; others keep their type, and
+    have no place. With `unwhiten`, the atoms of a whitened study are taken back to the electrodes.
+    Raises InputError for an unknown id.
     """
     import mne
 
@@ -51,10 +56,14 @@ def dictionary_to_evokeds(
         atoms = one["unwhiten"].values @ atoms
     names = [str(name) for name in results["channel"].values]
     sfreq, positions = results.attrs.get("sfreq") or 1.0, standard_positions()
-    if any(channels.key(name) in positions for name in names):
+    layout = json.loads(results.attrs.get("layout", "{}"))
+    types = dict(zip(layout.get("channels", ()), layout.get("types", ()), strict=True))
+    info = mne.create_info(names, sfreq, [types.get(name, "misc") for name in names])
+    is_eeg = set(types.values()) <= {"eeg", "misc"}
+    if is_eeg and any(channels.key(name) in positions for name in names):
         with mne.use_log_level("error"):
-            return atoms_to_evokeds(atoms, placed_info(names, positions, sfreq))
-    return atoms_to_evokeds(atoms, mne.create_info(names, sfreq))
+            info = placed_info(names, positions, sfreq)
+    return atoms_to_evokeds(atoms, info)
 
 
 def save_mat(results: "xarray.Dataset", path: str | os.PathLike[str]) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from gdm.arrays import as_signals
 from gdm.errors import InputError
+from gdm.sensors import recordings_in
 from gdm.signals.arrays import as_labels
 from gdm.signals.sessions import ONLY_SESSION
 
@@ -23,8 +24,9 @@ def save_recordings(
 
     A key of `data` is a subject, `(subject, session)` or `(subject, session, label)`; nested
     dictionaries mean the same. A value is MNE `Epochs`, an array of shape (n_trials, n_channels,
-    n_times), a list of trials of unequal lengths, or a tuple of one of those and its labels.
-    `sfreq` is the sampling rate of arrays. Equal data gives equal bytes, and no value is rounded.
+    n_times), a list of trials of unequal lengths, a tuple of one of those and its labels, or a list
+    of `Epochs` to pool. `sfreq` is the sampling rate of arrays. Equal data gives equal bytes, and
+    no value is rounded.
     """
     if not isinstance(data, Mapping) or not (entries := list(_entries(data, ()))):
         raise InputError("data must be a dictionary such as {(subject, session): epochs}")
@@ -32,14 +34,15 @@ def save_recordings(
     folder.mkdir(parents=True, exist_ok=True)
     rows = {}
     for names, value in entries:
-        name = f"{hashlib.sha256(json.dumps(names).encode()).hexdigest()[:20]}.npz"
-        if name in rows:
-            raise InputError(f"data has two entries for {names}")
-        try:
-            np.savez(folder / name, allow_pickle=False, **_variables(value, names[2:], sfreq))
-        except ValueError as error:
-            raise InputError(f"data for {'/'.join(names)}: {error}") from error
-        rows[name] = [name, *names[:2]]
+        stem = hashlib.sha256(json.dumps(names).encode()).hexdigest()[:20]
+        for number, part in enumerate(recordings_in(value) or [value]):
+            if (name := f"{stem}-{number}.npz") in rows:
+                raise InputError(f"data has two entries for {names}")
+            try:
+                np.savez(folder / name, allow_pickle=False, **_variables(part, names[2:], sfreq))
+            except ValueError as error:
+                raise InputError(f"data for {'/'.join(names)}: {error}") from error
+            rows[name] = [name, *names[:2]]
     with (folder / "manifest.csv").open("w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file).writerows([["file", "subject", "session"], *sorted(rows.values())])
     return {"manifest": (folder / "manifest.csv").as_posix()}
@@ -89,6 +92,8 @@ def _from_epochs(epochs: Any) -> dict[str, Any]:
 
 
 def _from_arrays(signals: Any, sfreq: float | None) -> dict[str, Any]:
+    if recordings_in(signals):
+        raise InputError("a list of Epochs takes its labels from their events")
     as_signals(signals)
     trials = [np.atleast_2d(trial) for trial in signals]
     lengths = np.array([trial.shape[1] for trial in trials], np.int64)

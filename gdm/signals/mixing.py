@@ -7,14 +7,12 @@ import numpy as np
 
 from gdm.errors import InputError
 from gdm.messages import listing
+from gdm.sensors import type_scales
 from gdm.signals import channels
 from gdm.signals.layout import Layout
 from gdm.signals.positions import STANDARD_MONTAGE, placed_info, standard_positions
 from gdm.signals.recording import Recording
 from gdm.signals.settings import Preprocess
-
-# Brings channel types that are used together to like sizes: fT, fT/cm and, for the rest, µV.
-_SCALES = {"mag": 1e15, "grad": 1e13, "misc": 1.0}
 
 
 @dataclass(frozen=True)
@@ -28,12 +26,6 @@ class Mixing:
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         return rows if self.matrix is None else self.matrix @ rows
-
-
-def type_scales(layout: Layout) -> np.ndarray:
-    """Return the factor on each channel, which is 1 unless their units differ."""
-    scales = np.array([_SCALES.get(kind, 1e6) for kind in layout.types])
-    return scales if np.ptp(scales) else np.ones_like(scales)
 
 
 def plan_mixing(recording: Recording, preprocess: Preprocess, layout: Layout) -> Mixing:
@@ -58,7 +50,7 @@ def plan_mixing(recording: Recording, preprocess: Preprocess, layout: Layout) ->
         matrix[is_eeg] -= np.mean(named or matrix[is_eeg], axis=0)
         if not matrix.any():
             raise InputError("preprocess.reference leaves no signal: it is the only channel used")
-    matrix *= type_scales(layout)[:, None]
+    matrix *= type_scales(layout.types)[:, None]
     if ((matrix != 0).sum(axis=1) == 1).all() and (matrix.max(axis=1) == 1).all():
         return Mixing(matrix.argmax(axis=1).tolist(), None)
     picks = np.flatnonzero(matrix.any(axis=0))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
+from unicodedata import normalize
 
 from gdm.errors import InputError
 from gdm.messages import listing
@@ -49,7 +50,7 @@ def find_sessions(recordings: Recordings, notes: list[str] | None = None) -> lis
     files = _select([file for file in files if file.location not in attached], recordings, notes)
     pooled = defaultdict(list)
     for file in files:
-        pooled[file.fields["subject"], file.fields["session"]].append(file)
+        pooled[_names(file)].append(file)
     order = sorted(pooled, key=lambda names: [natural(name) for name in names])
     sessions = [_pool(pooled[names], recordings) for names in order]
     if recordings.number_sessions:
@@ -159,9 +160,12 @@ def _pool(files: list[RecordingFile], recordings: Recordings) -> Session:
         name: ", ".join(dict.fromkeys(file.fields[name] for file in files))
         for name in (columns if recordings.manifest else [])
     }
-    return Session(
-        fields["subject"], fields["session"], tuple(files), coordinates, {"files": identity}
-    )
+    return Session(*_names(files[0]), tuple(files), coordinates, {"files": identity})
+
+
+def _names(file: RecordingFile) -> tuple[str, str]:
+    """Return the subject and session as they are typed: macOS stores an accent apart."""
+    return normalize("NFC", file.fields["subject"]), normalize("NFC", file.fields["session"])
 
 
 def _number(sessions: list[Session], date_format: bool | str) -> list[Session]:

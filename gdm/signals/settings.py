@@ -22,7 +22,7 @@ from gdm.settings import Location, Section
 from gdm.signals import patterns
 
 # Raise it when the same files and settings would give other trials.
-REVISION = 1
+REVISION = 2
 
 
 def _pattern_beside_study_file(pattern: str, info: ValidationInfo) -> str:

@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 
 from gdm.errors import InputError
+from gdm.messages import listing
+from gdm.sensors import type_scales
 from gdm.signals.cues import Cue, find_cues
 from gdm.signals.cutting import make_cutter
 from gdm.signals.folders import split
 from gdm.signals.formats import open_recording
 from gdm.signals.layout import Layout
-from gdm.signals.mixing import type_scales
 from gdm.signals.sessions import Session
 from gdm.signals.settings import Preprocess, Recordings
 from gdm.signals.whitening import Whitener, fit_whitener
 
 # Fitting holds several float64 copies of what it is given.
 VALUES_TO_WHITEN = 8_000_000
+LOUD = 100
 
 
 @dataclass
@@ -60,12 +62,17 @@ def load_trials(
                         trials[label] = _append(trials[label], outcome)
             fingerprints.append(recording.fingerprint())
         notes += [f"{split(file.location)[1]}: {note}" for note in recording.notes]
+    if not whitener and (loud := _loud_channels(trials, layout)):
+        notes.append(
+            f"{session.subject}/{session.session}: {listing(loud)} is over {LOUD} times as large "
+            "as the median channel, and so fills the atoms. Check its unit, or leave it out."
+        )
     if layout.trials_per_class:
         _equalize(trials, dropped, layout.trials_per_class)
     return SessionTrials(
         trials,
         {label: dict(sorted(reasons.items())) for label, reasons in dropped.items()},
-        whitener.unwhiten / type_scales(layout)[:, None] if whitener else None,
+        whitener.unwhiten / type_scales(layout.types)[:, None] if whitener else None,
         notes,
         hashlib.sha256("".join(sorted(fingerprints)).encode()).hexdigest()[:32],
         tuple(sorted(interpolated)),
@@ -119,10 +126,10 @@ def _outcomes(
 
 def _limits(limit: float | dict[str, float] | None, layout: Layout, default: float) -> np.ndarray:
     if not isinstance(limit, dict):
-        return (limit or default) * type_scales(layout)
+        return (limit or default) * type_scales(layout.types)
     if not limit.keys() & layout.types:
         raise InputError(f"an amplitude limit is for {list(limit)}, but no channel has that type")
-    return np.array([limit.get(kind, default) for kind in layout.types]) * type_scales(layout)
+    return np.array([limit.get(kind, default) for kind in layout.types]) * type_scales(layout.types)
 
 
 def _append(trials: Any, trial: np.ndarray) -> Any:
@@ -135,6 +142,15 @@ def _append(trials: Any, trial: np.ndarray) -> Any:
         trials = list(trials)
     trials.append(trial.copy())
     return trials
+
+
+def _loud_channels(trials: dict[str, Any], layout: Layout) -> list[str]:
+    """Judge by a few trials of each class, so that one artefact does not count."""
+    some = (trial for own in trials.values() for trial in own[:: 1 + len(own) // 5])
+    sizes = [np.ptp(trial, axis=1) for trial in some]
+    usual = np.median(sizes, axis=0) if sizes else np.zeros(1)
+    bar = LOUD * np.median(usual) or np.inf
+    return [layout.channels[index] for index in np.flatnonzero(usual > bar)]
 
 
 def _equalize(trials: dict[str, Any], dropped: dict[str, Counter[str]], limit: int) -> None:

@@ -37,3 +37,8 @@ def test_flat_channels_and_trials():
         assert np.isfinite(features(X)).all()
         np.testing.assert_allclose(features(X), features(X[1:]))
         np.testing.assert_array_equal(features(0 * X), 0 * features(X))
+
+
+def test_signals_without_a_rate_have_a_spectrum():
+    wave = np.cos(2 * np.pi * np.arange(200) / 8)
+    assert spectrum_features(np.tile(wave, (2, 1, 1)), 1.0).argmax() == 64 // 8

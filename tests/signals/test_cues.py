@@ -81,8 +81,10 @@ def test_one_annotation_is_another_class_in_another_run(tmp_path):
     [
         ({512: 1, 520: 0, 1024: 1, 1026: 33, 1028: 1, 1030: 0}, [4, 8]),
         ({0: 3, 512: 1, 800: 2, 1024: 1, 1500: 3}, [4, 8]),
+        ({507: 3, 512: 1, 517: 0, 1024: 1, 1029: 0}, [4, 8]),
+        ({512: 1, 520: 0, 799: 1, 800: 3, 808: 1, 809: 0, 900: 5, 908: 1, 909: 0}, [4]),
     ],
-    ids=["overlapping pulses", "held levels"],
+    ids=["overlapping pulses", "held levels", "pulses that touch", "bits that lag"],
 )
 def test_trigger_channel(tmp_path, levels, starts):
     raw = make_raw(names=[*NAMES, "Port"], cues=[], first_samp=77)
@@ -100,6 +102,46 @@ def test_an_event_that_is_both_annotated_and_triggered_counts_once(tmp_path):
     assert load(tmp_path, STUDY | {"classes": {"a": 1}}).counts() == {"a": 1}
 
 
+def test_one_annotation_does_not_hide_the_other_pulses_of_its_code(tmp_path):
+    raw = make_raw(names=[*NAMES, "STI 014"], types=["eeg"] * 6 + ["stim"], cues=[(4, "1")])
+    raw[6, :] = np.isin(np.arange(raw.n_times), [515, 1024, 2048])
+    save(raw, tmp_path / "s.fif")
+    loaded = load(tmp_path, STUDY | {"classes": {"a": 1}}).only
+    assert_close(loaded.trials["a"], windows(raw, [4, 8, 16])[:, :6])
+    assert "2 further pulses" in loaded.notes[0]
+
+
+@pytest.mark.parametrize("date", [None, 0, 1e9, 1e9 + 0.25])
+@pytest.mark.parametrize("name", ["s-annot.fif", "s.txt", "s.csv"])
+@pytest.mark.parametrize("keep_own", [False, True])
+def test_annotations_saved_from_a_cropped_recording_fall_on_their_cues(
+    tmp_path, name, date, keep_own
+):
+    cues = CUES if keep_own else [*CUES, (37, "a")]
+    raw = make_raw(cues=[], first_samp=640).set_meas_date(date)
+    raw.set_annotations(make_raw(cues=cues).annotations).annotations.save(tmp_path / name)
+    save(raw if keep_own else raw.set_annotations(None), tmp_path / "s.fif")
+    loaded = load(tmp_path, STUDY | {"events": name}).only
+    assert_close(loaded.trials["a"], windows(raw, onsets("a", cues)))
+
+
+def test_annotations_that_could_count_from_two_origins_are_refused(tmp_path):
+    raw = make_raw(cues=[], first_samp=256)
+    save(raw, tmp_path / "s.fif")
+    mne.Annotations([4, 8], 0, ["a", "b"]).save(tmp_path / "s.txt")
+    with pytest.raises(InputError, match=r"starts 2 s into .* s\.txt could count from either"):
+        load(tmp_path, STUDY | {"events": "s.txt"})
+    mne.Annotations([1, 8], 0, ["a", "b"]).save(tmp_path / "s.txt", overwrite=True)
+    assert_close(load(tmp_path, STUDY | {"events": "s.txt"}).only.trials["b"], windows(raw, [8]))
+
+
+def test_annotations_past_the_end_are_counted(tmp_path):
+    save(make_raw(cues=[]), tmp_path / "s.fif")
+    mne.Annotations([4, 8, 50], 0, ["a", "b", "b"]).save(tmp_path / "s.txt")
+    loaded = load(tmp_path, STUDY | {"events": "s.txt"}).only
+    assert loaded.dropped["b"] == {"outside the recording": 1}
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -113,7 +155,7 @@ def test_an_event_that_is_both_annotated_and_triggered_counts_once(tmp_path):
     ],
 )
 def test_event_files_replace_the_cues_but_not_the_bad_spans(tmp_path, name, content):
-    raw = make_raw(cues=[(25, "1"), (17, "BAD", 1)], first_samp=100)
+    raw = make_raw(cues=[(25, "1"), (17, "BAD", 1)], first_samp=100).set_meas_date(1e9)
     save(raw, tmp_path / "s.fif")
     if content:
         (tmp_path / name).write_text(content)

@@ -342,3 +342,30 @@ def test_arrays_are_never_unpickled_or_guessed_at(tmp_path):
     with pytest.raises(InputError, match="first, second"):
         read_array(tmp_path / "two.npz")
     np.testing.assert_array_equal(read_array(tmp_path / "two.npz", "second"), -X)
+
+
+def test_edf_units_in_any_spelling_give_volts(tmp_path):
+    raw = make_raw()
+    units = {"uV": 1e6, "uv": 1e6, "MV": 1e3, "nV": 1e9, "??V": 1e6, "": 1e6}
+    faster = edfio.EdfSignal(np.arange(40.0 * 256), 256, label="ECG", physical_dimension="mV")
+    signals = [faster] + [
+        edfio.EdfSignal(row * scale, 128, label=name, physical_dimension=unit)
+        for name, row, (unit, scale) in zip(NAMES, raw.get_data(), units.items(), strict=True)
+    ]
+    notes = [edfio.EdfAnnotation(onset, None, text) for onset, text in CUES]
+    content = edfio.Edf(signals, annotations=notes).to_bytes()
+    (tmp_path / "s.edf").write_bytes(content.replace(b"??V", "µV".encode(), 1))
+    loaded = load(tmp_path, STUDY | {"files": "{subject}.edf"}).only
+    assert_close(loaded.trials["a"], windows(raw, onsets("a")), 1e-4)
+    assert loaded.notes == ["s.edf: Without a unit, and so taken to be in uV: Oz."]
+
+
+def test_a_channel_that_dwarfs_the_others_is_named(tmp_path):
+    save(make_raw().apply_function(lambda row: 1e3 * row, ["Cz"]), tmp_path / "s.fif")
+    [note] = load(tmp_path).only.notes
+    assert note.startswith("s/1: Cz is over 100 times as large")
+
+
+def test_an_accent_as_macos_stores_it_names_the_same_subject(tmp_path):
+    save(make_raw(), tmp_path / "Zoe\u0308.fif")
+    assert list(load(tmp_path).sessions) == [("Zo\u00eb", "1")]

@@ -1,3 +1,5 @@
+import json
+
 import mne
 import numpy as np
 import pytest
@@ -93,3 +95,22 @@ def test_atoms_as_a_matlab_file(results, tmp_path):
     np.testing.assert_array_equal(saved["atoms"], results.atoms)
     assert saved["dictionary"].tolist() == ["01/1/a", "Zoë/1/a"]
     assert (saved["age__y_"].tolist(), saved["sfreq"]) == (["20", "=1+1"], 100)
+
+
+def test_a_list_of_epochs_is_pooled(tmp_path):
+    runs = [make_epochs(seed) for seed in range(2)]
+    trials = load(tmp_path, save_recordings({"s": runs}, tmp_path)).only.trials["a"]
+    assert_close(trials, np.concatenate([run["a"].get_data()[:, :5] for run in runs]))
+
+
+def test_a_learners_atoms_take_the_channels_that_it_learned_from():
+    epochs = make_epochs().load_data().set_channel_types({"Fz": "eog"})
+    atoms = gdm.MDLA(2, atom_length=16).fit(epochs).atoms_
+    assert gdm.signals.atoms_to_evokeds(atoms, epochs.info)[0].ch_names == NAMES[1:5]
+
+
+def test_stored_meg_atoms_keep_their_types(results):
+    names, types = ["MEG0111", "MEG0112", "MEG0113"], ["mag", "grad", "grad"]
+    results = results.assign_coords(channel=names)
+    results.attrs["layout"] = json.dumps({"channels": names, "types": types})
+    assert gdm.signals.dictionary_to_evokeds(results, "Zoë/1/a")[0].get_channel_types() == types
