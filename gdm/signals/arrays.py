@@ -11,6 +11,7 @@ import numpy as np
 
 from gdm.errors import InputError
 from gdm.messages import listing
+from gdm.signals import channels
 from gdm.signals.recording import Recording
 from gdm.signals.settings import Recordings
 
@@ -164,7 +165,18 @@ def find_contents(variables: dict[str, Any], path: Path, key: str | None = None)
         variables = _from_fieldtrip(variables, struct)
     names_key = _find({n: v for n, v in variables.items() if _is_text(v)}, _NAMES)
     labels_key = _find({n: v for n, v in variables.items() if n != names_key}, _LABELS)
+    if labels_key and not names_key and _are_electrodes(variables[labels_key]):
+        return Contents(signals, variables, None, labels_key)
     return Contents(signals, variables, labels_key, names_key)
+
+
+def _are_electrodes(labels: Any) -> bool:
+    """Some call the channels' names labels. Classes such as T1 and T2 would recur."""
+    from gdm.signals.positions import standard_spellings
+
+    names = [channels.key(name) for name in as_labels(labels)] if _is_text(labels) else []
+    is_unique = len(set(names)) == len(names) > 2
+    return is_unique and 2 * sum(name in standard_spellings() for name in names) > len(names)
 
 
 def _from_fieldtrip(variables: dict[str, Any], struct: str) -> dict[str, Any]:
@@ -192,7 +204,12 @@ def label_text(label: Any) -> str:
 
 
 def as_labels(vector: Any) -> list[str]:
-    if np.squeeze(vector).ndim > 1:
+    """Return labels as text. A row with a single 1 among zeros stands for that column's index."""
+    rows = np.squeeze(vector)
+    is_binary = rows.ndim == 2 and rows.dtype.kind in "biuf" and np.isin(rows, (0, 1)).all()
+    if is_binary and (rows.sum(axis=1) == 1).all():
+        vector = rows.argmax(axis=1)
+    elif rows.ndim > 1:
         raise InputError(f"labels must be a vector; got shape {np.shape(vector)}")
     return [label_text(label) for label in np.ravel(vector).tolist()]
 
