@@ -28,7 +28,7 @@ from gdm.signals.sessions import find_sessions
             "sub-{subject}_ses-{session}.set",
         ),
         ("anna_open.edf anna_shut.edf bo_open.edf", "{subject}_{session}.edf"),
-        ("ill/P01.bdf well/C01.bdf well/C02.bdf", "{part1}/{subject}.bdf"),
+        ("ill/P01.bdf well/C01.bdf well/C02.bdf", "{group}/{subject}.bdf"),
         ("day1/s1.fif day1/s2.fif day2/s1.fif", "day{session}/s{subject}.fif"),
         ("P300_01.edf P300_02.edf", "P300_{subject}.edf"),
         ("subject07/a{b}.edf", "subject{subject}/a{{b}}.edf"),

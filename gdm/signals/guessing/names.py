@@ -5,15 +5,10 @@ from dataclasses import dataclass
 
 from gdm.signals import patterns
 from gdm.signals.folders import split_suffix
+from gdm.signals.guessing.words import KEYWORDS, STAMP, are_groups, is_date, is_occasion
 
-_STAMP = r"(?:19|20)\d\d[-._]?[01]\d[-._]?[0-3]\d(?:[-_T ]?\d\d[-.:_h]?\d\d(?:[-.:_m]?\d\d)?)?"
 # From finest to coarsest: the first that cuts every name alike is used.
-_CUTS = (rf"{_STAMP}(?!\d)|\d+|[^\W\d_]+|.", r"[^_\- ]+|.", r"[^_]+|.", r".+")
-_KEYWORDS = {
-    "subject": "subject|subj|sub|sbj|participant|patient|pat|id|vp|s|p",
-    "session": "session|sess|ses|day|visit|night|week",
-    "run": "run|block|part|r",
-}
+_CUTS = (rf"{STAMP}(?!\d)|\d+|[^\W\d_]+|.", r"[^_\- ]+|.", r"[^_]+|.", r".+")
 
 
 @dataclass
@@ -32,20 +27,34 @@ def guess_pattern(paths: list[str]) -> str | None:
     """Return a pattern for these relative paths, or None if they have no common form."""
     stems = [split_suffix(path)[0] for path in paths]
     suffixes = {path[len(stem) :] for path, stem in zip(paths, stems, strict=True)}
-    if len(suffixes) > 1 or len({stem.count("/") for stem in stems}) > 1:
+    if len(suffixes) > 1 or not (columns := _named_columns(stems)):
+        return None
+    spelled = map(_spell, columns, [*columns[1:], None])
+    return "".join(spelled) + patterns.escape(suffixes.pop())
+
+
+def regular_fields(stems: list[str]) -> list[dict[str, str]] | None:
+    """Return each path's fields, or None unless the names agree word for word in their form."""
+    lengths = {len(re.findall(_CUTS[0], stem.rpartition("/")[2], re.DOTALL)) for stem in stems}
+    if len(lengths) > 1 or not (columns := _named_columns(stems)):
+        return None
+    named = {column.name: column.values for column in columns if column.name in KEYWORDS}
+    return [{str(name): own[row] for name, own in named.items()} for row in range(len(stems))]
+
+
+def _named_columns(stems: list[str]) -> list[_Column] | None:
+    if len({stem.count("/") for stem in stems}) > 1:
         return None
     columns: list[_Column] = []
     for names in zip(*(stem.split("/") for stem in stems), strict=True):
-        columns += [*_cut(list(names)), _Column(["/"] * len(paths))]
-    columns[-1] = _Column([suffixes.pop()] * len(paths))
+        columns += [*_cut(list(names)), _Column(["/"] * len(stems))]
+    del columns[-1]
     _name_by_keyword(columns, shortest=3)
     if not _name_the_rest(columns):
         return None
     if not _named(columns, "subject"):
         _name_by_keyword(columns, shortest=1)
-    return "".join(
-        _spell(column, after) for column, after in zip(columns, [*columns[1:], None], strict=True)
-    )
+    return columns
 
 
 def _cut(names: list[str]) -> list[_Column]:
@@ -74,13 +83,13 @@ def _join_neighbours(columns: list[_Column]) -> list[_Column]:
 
 def _name_by_keyword(columns: list[_Column], shortest: int) -> None:
     """A number that never changes needs a keyword of `shortest` letters, or P300 would be one."""
-    for name, keywords in _KEYWORDS.items():
+    for name, keywords in KEYWORDS.items():
         for keyword in keywords.split("|"):
             for index, column in enumerate(columns):
                 before = "".join("\0" if c.varies else c.values[0] for c in columns[:index])
                 follows = re.search(rf"(?i)(?<![a-z]){keyword}[-_ ]?$", before)
                 is_value = column.varies or (
-                    column.values[0].isdigit() and len(keyword) >= shortest
+                    column.values[0].isdigit() and len(keyword) >= shortest and name != "group"
                 )
                 if follows and is_value and not column.name and not _named(columns, name):
                     column.name = name
@@ -93,8 +102,10 @@ def _named(columns: list[_Column], name: str) -> _Column | None:
 def _name_the_rest(columns: list[_Column]) -> bool:
     """Say whether it worked. Files are pooled only if they are called runs."""
     unnamed = [column for column in columns if column.varies and not column.name]
-    if not _named(columns, "subject") and unnamed:
-        _likely_subject(unnamed).name = "subject"
+    if not _named(columns, "subject") and (subject := _likely_subject(unnamed)):
+        subject.name = "subject"
+    if not _named(columns, "group") and (group := _likely_group(columns)):
+        group.name = "group"
     for number, column in enumerate(unnamed, 1):
         named = [other for other in columns if other.name]
         if column.name:
@@ -110,11 +121,31 @@ def _name_the_rest(columns: list[_Column]) -> bool:
     return True
 
 
-def _likely_subject(columns: list[_Column]) -> _Column:
-    """The first that is no date, unless it is a word that only groups the ids after it."""
-    first, *later = [c for c in columns if not re.fullmatch(_STAMP, c.values[0])] or columns
+def _likely_subject(columns: list[_Column]) -> _Column | None:
+    """The first that is no occasion or date, unless it is a word that groups those after it."""
+    columns = [c for c in columns if not all(map(is_occasion, c.values))]
+    columns = [c for c in columns if not is_date(c.values[0])] or columns
+    if not columns:
+        return None
+    first, *later = [c for c in columns if not are_groups(c.values)] or columns
     ids = [c for c in (first, *later) if re.search(r"\d", c.values[0])]
     return ids[0] if ids and _follows_from(first, ids[:1]) else first
+
+
+def _likely_group(columns: list[_Column]) -> _Column | None:
+    """A word that several subjects share. Only a known one may have the same ids as another."""
+    if not (subject := _named(columns, "subject")):
+        return None
+    is_before = True
+    for column in columns:
+        is_before &= column is not subject
+        if column.name or not column.varies or re.search(r"\d", "".join(column.values)):
+            continue
+        is_fixed, is_known = _follows_from(column, [subject]), are_groups(column.values)
+        is_shared = is_fixed and not _follows_from(subject, [column])
+        if (is_known and (is_before or is_fixed)) or (is_before and is_shared):
+            return column
+    return None
 
 
 def _follows_from(column: _Column, others: list[_Column]) -> bool:
@@ -127,13 +158,3 @@ def _spell(column: _Column, after: _Column | None) -> str:
         return patterns.escape(column.values[0])
     width = f":{len(column.values[0])}" if after and after.name else ""
     return f"{{{column.name}{width}}}"
-
-
-def guess_fields(paths: list[str]) -> list[dict[str, str]]:
-    """For paths with no common form: the first folder is the subject, and the rest the session."""
-    parts = [split_suffix(path)[0].split("/") for path in paths]
-    while all(len(own) > 1 and own[0] == parts[0][0] for own in parts):
-        parts = [own[1:] for own in parts]
-    if all(len(own) == 1 for own in parts):
-        parts = [re.split(r"(?<=\d)[_ ]", own[0], maxsplit=1) for own in parts]
-    return [{"subject": own[0], "session": "-".join(own[1:]) or "1"} for own in parts]

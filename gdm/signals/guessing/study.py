@@ -11,11 +11,13 @@ from gdm.errors import InputError
 from gdm.signals.common_channels import choose_channels
 from gdm.signals.files import RecordingFile
 from gdm.signals.formats import open_recording
+from gdm.signals.guessing.axes import guess_layout
+from gdm.signals.guessing.coverage import left_out, unsaid
 from gdm.signals.guessing.trials import Look, guess_trials
 from gdm.signals.headers import describe
 from gdm.signals.labels import read_labels
 from gdm.signals.sessions import Session, find_sessions
-from gdm.signals.settings import Preprocess, Recordings
+from gdm.signals.settings import SIDE_FILES, Preprocess, Recordings
 
 BAND = (4.0, 40.0)
 RATE = 128.0
@@ -35,11 +37,18 @@ class Proposal:
 def propose_study(source: dict[str, Any]) -> Proposal:
     """Complete the [recordings] settings that find the files. Raises InputError if none opens."""
     guesses: list[str] = []
-    looks, exclude = _look(Recordings.model_validate(source), guesses)
+    sessions = find_sessions(Recordings.model_validate(source))
+    source = source | guess_layout([file for own in sessions for file in own.parts], guesses)
+    looks, exclude = _look(sessions, Recordings.model_validate(source), guesses)
     every = [look for own in looks.values() for look in own]
+    if "{session" in source.get("files", "") and all(map(_is_named_by_class, every)):
+        proposal = propose_study(_sessions_as_labels(source))
+        proposal.guesses.insert(0, "Each file is named after its one class: {session} is {label}.")
+        return proposal
     recordings: dict[str, Any] = (
         source | guess_trials(every, guesses) | ({"exclude": exclude} if exclude else {})
     )
+    guesses += left_out(every, Recordings.model_validate(recordings)) + unsaid(every)
     if all(re.match(r"(19|20)\d\d\D?\d\d\D?\d\d", session.session) for session in looks):
         guesses.append("Sessions are named by time, so they are numbered within each subject.")
         recordings["number_sessions"] = True
@@ -60,11 +69,13 @@ def propose_study(source: dict[str, Any]) -> Proposal:
     return Proposal(tables, looks, list(channels), guesses)
 
 
-def _look(recordings: Recordings, guesses: list[str]) -> tuple[dict[Session, list[Look]], list]:
+def _look(
+    sessions: list[Session], recordings: Recordings, guesses: list[str]
+) -> tuple[dict[Session, list[Look]], list]:
     """Open every file. Return those of use, and rules that exclude the others."""
     looks, exclude, problems = defaultdict(list), [], []
     first: dict[str, str] = {}
-    for session in find_sessions(recordings):
+    for session in sessions:
         for file in session.parts:
             try:
                 look = _look_at(file, recordings)
@@ -92,6 +103,18 @@ def _look_at(file: RecordingFile, recordings: Recordings) -> Look:
         return Look(file, describe(opened), events, opened.raw is not None, labels)
 
 
+def _is_named_by_class(look: Look) -> bool:
+    labels = [label.casefold() for label in look.header["events"]]
+    return not look.continuous and labels == [look.file.fields["session"].casefold()]
+
+
+def _sessions_as_labels(source: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: value.replace("{session", "{label") if key in ("files", *SIDE_FILES) else value
+        for key, value in source.items()
+    }
+
+
 def _preprocess(looks: list[Look], types: set[str], guesses: list[str]) -> dict[str, Any]:
     rates = {look.header["sfreq"] for look in looks}
     rate, settings = min(rates), {}
@@ -114,7 +137,8 @@ def _learn(
     else:
         wanted = max(seconds / 4, 2 * n_channels / rate)
     length = max(2, math.floor(min(wanted, seconds / 2) * rate))
-    fit = f"suit {n_channels} channels" if wanted <= seconds / 2 else "fill half a trial"
+    channels = f"{n_channels} channel{'s' * (n_channels > 1)}"
+    fit = f"suit {channels}" if wanted <= seconds / 2 else "fill half a trial"
     guesses.append(f"Atoms of {length} samples {fit}.")
     size = {"atom_length": length} if rate == 1 else {"atom_seconds": round(length / rate, 6)}
     sparsity = min(8, round(2 * seconds * rate / length))

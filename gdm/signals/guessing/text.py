@@ -9,6 +9,7 @@ from gdm.signals.guessing.study import Proposal
 
 _COMMENTS = {
     "files": "Only {fields} and * are special. Files of one subject and session are pooled.",
+    "axes": "The order of the arrays' axes. Without trial, each is one continuous recording.",
     "classes": "Each class's name, and the annotation text or trigger code of its cue.",
     "window": "The start and end of a trial, in seconds from its cue.",
     "fixed_windows": "The length of a trial in seconds.",

@@ -15,7 +15,9 @@ from gdm.signals.recording import Event
 from gdm.signals.settings import Preprocess
 
 MAX_CLASSES = 12
+MAX_NAMED = 100
 LONGEST_TRIAL = 4.0
+WINDOW_WITHOUT_RATE = 512.0  # Samples.
 _GDF_CLASSES = {"769": "left_hand", "770": "right_hand", "771": "feet", "772": "tongue"}
 # GDF's cues, OpenViBE's labels and BrainVision's stimuli: beside them, other events are no class.
 _CUE = re.compile(r"(769|77\d|78[0-3])|330(2[4-9]|[34]\d|5[0-5])|Stimulus/.*")
@@ -42,13 +44,20 @@ class Look:
 def guess_trials(looks: list[Look], guesses: list[str]) -> dict[str, Any]:
     """Return [recordings] settings, and add to `guesses` what they rest on."""
     if not any(look.continuous for look in looks):
-        guesses.append("The files are cut into trials already; each label is a class.")
+        labels = {label for look in looks for label in look.labels or look.header["events"]}
+        each = f"each label is a class: {listing(sorted(labels, key=natural))}"
+        alike = "they have no labels, so all trials are one class"
+        guesses.append(f"The files are cut into trials already; {each if labels else alike}.")
         return {}
-    texts = _class_events(looks)
+    texts = _class_events(looks, guesses)
     if not texts:
         shortest = min(look.header["seconds"] for look in looks)
-        seconds = _round_down(min(LONGEST_TRIAL, shortest / 4))
-        guesses.append(f"No event recurs, so the recordings are cut into {seconds:g} s windows.")
+        has_rate = any(look.header["sfreq"] != 1 for look in looks)
+        longest, unit = (LONGEST_TRIAL, "s") if has_rate else (WINDOW_WITHOUT_RATE, "sample")
+        seconds = _round_down(min(longest, shortest / 4))
+        guesses.append(
+            f"No event recurs, so the recordings are cut into {seconds:g} {unit} windows."
+        )
         tasks = sorted({look.file.fields.get("task", "") for look in looks} - {""})
         classes = {"classes": {task: {"task": task} for task in tasks}} if tasks else {}
         return classes | {"fixed_windows": seconds}
@@ -66,17 +75,23 @@ def _round_down(seconds: float) -> float:
     return int(seconds * 4 + 0.05) / 4 or float(f"{0.9 * seconds:.1g}")
 
 
-def _class_events(looks: list[Look]) -> list[str]:
+def _class_events(looks: list[Look], guesses: list[str]) -> list[str]:
     """Events that recur or are long, in a fair share of the files."""
     files: Counter[str] = Counter()
+    totals: Counter[str] = Counter()
     defaults = Preprocess()
     for look in looks:
         own = [event for event in look.events if not events.is_warning(event, defaults)]
         counts = Counter(event.text for event in own)
+        totals += counts
         long = {e.text for e in own if e.duration >= 4 * LONGEST_TRIAL * look.header["sfreq"]}
         files.update(long | {text for text, count in counts.items() if count >= 3})
-    texts = [text for text, count in files.most_common() if 5 * count >= len(looks)]
-    return sorted(([t for t in texts if _CUE.fullmatch(t)] or texts)[:MAX_CLASSES], key=natural)
+    texts = [text for text, count in files.items() if 5 * count >= len(looks)]
+    texts = [text for text in texts if _CUE.fullmatch(text)] or texts
+    texts.sort(key=lambda text: (-files[text], -totals[text], natural(text)))
+    if len(texts) > MAX_CLASSES:
+        guesses.append(f"{len(texts)} events recur, of which the {MAX_CLASSES} commonest are used.")
+    return sorted(texts[:MAX_CLASSES], key=natural)
 
 
 def _timing(looks: list[Look], texts: list[str]) -> tuple[float, float]:
@@ -105,7 +120,7 @@ def _classes(looks: list[Look], texts: list[str], guesses: list[str]) -> dict[st
             for name, event in zip(names, ("T1", "T2"), strict=True)
         }
         return {"classes": {"rest": "T0"} | classes}
-    guesses.append(f"Each recurring event is a class: {listing(texts)}. Rename or remove them.")
+    guesses.append(f"These recurring events are classes: {listing(texts)}. Rename or remove them.")
     named = defaultdict(list)
     for text in texts:
         named[_GDF_CLASSES.get(text) or re.sub(r"^Stimulus/|\s+", "", text) or text].append(text)

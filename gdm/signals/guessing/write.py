@@ -25,9 +25,10 @@ def write_study(folder: str, path: Path) -> Proposal:
         source = {"manifest": _write_manifest(found.manifest, path)}
     proposal = propose_study(source)
     proposal.guesses[:] = [g.replace(f"{root}/", "") for g in found.guesses + proposal.guesses]
-    for key, value in source.items():
+    recordings = proposal.tables["recordings"]
+    for key in source:
         prefix = here if key in ("bids", "manifest") else patterns.escape(here)
-        proposal.tables["recordings"][key] = _relative(value, prefix)
+        recordings[key] = _relative(recordings[key], prefix)
     path.write_text(study_text(proposal), encoding="utf-8")
     return proposal
 
@@ -37,7 +38,7 @@ def _relative(location: str, folder: str) -> str:
     if location == folder:
         return "."
     relative = location.removeprefix(f"{folder}/")
-    return f"./{relative}" if relative.startswith(("~", "=", "+", "-", "@")) else relative
+    return f"./{relative}" if relative.startswith(("~", " ", "=", "+", "-", "@")) else relative
 
 
 def _write_manifest(rows: list[dict[str, str]], study: Path) -> str:
