@@ -21,14 +21,14 @@ def init(
     output: Annotated[Path, typer.Option("--output", "-o", help="The study file to write.")] = Path(
         "study.toml"
     ),
-    force: Annotated[bool, typer.Option(help="Replace the study file if it exists.")] = False,
+    force: Annotated[bool, typer.Option(help="Replace the study file and its manifest.")] = False,
 ) -> None:
     """Look at a folder of recordings, and write a commented study file for them."""
     from gdm.signals.guessing.write import write_study
 
     if output.exists() and not force:
         raise InputError(f"{output} exists. Pass --force to replace it, or choose with --output.")
-    _show(write_study(folder, output))
+    _show(write_study(folder, output, force))
     typer.echo(f"Wrote {output}. Next: gdm run {shlex.quote(str(output))}")
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from gdm import locations
 from gdm.errors import InputError, RunError
 from gdm.signals import arrays, edf
+from gdm.signals.array_recordings import read_recording
 from gdm.signals.completion import complete
 from gdm.signals.files import RecordingFile, brainvision_names
 from gdm.signals.folders import split_suffix
@@ -54,7 +55,7 @@ def open_recording(
 def _read(path: Path, recordings: Recordings) -> Recording:
     suffix = split_suffix(path.name)[1]
     if suffix in arrays.SUFFIXES:
-        return arrays.read_recording(path, recordings)
+        return read_recording(path, recordings)
     if suffix in (".edf", ".bdf"):
         return edf.read_edf(path, recordings.trigger)
     if suffix == ".vhdr":

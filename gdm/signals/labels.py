@@ -6,6 +6,7 @@ from pathlib import Path
 from gdm import tables
 from gdm.errors import InputError
 from gdm.signals import arrays, events
+from gdm.signals.array_recordings import check_label_count
 from gdm.signals.recording import Recording
 from gdm.signals.settings import Recordings
 
@@ -16,7 +17,7 @@ def apply_labels(recording: Recording, path: Path, recordings: Recordings) -> No
     """Replace the text of each cue, or the label of each trial, with the file's."""
     labels = read_labels(path, recordings.labels_key)
     if recording.raw is None:
-        arrays.check_label_count(recording, len(labels), path.name)
+        check_label_count(recording, len(labels), path.name)
         recording.trial_labels = [(label,) for label in labels]
         return
     if not recordings.cues:

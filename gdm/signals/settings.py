@@ -115,8 +115,8 @@ class Recordings(Section):
     channel_names: Names = []
     """Names for the signal channels, in the files' order, where the files have none of use."""
     sfreq: Positive | None = None
-    """The sampling rate of arrays. The default is the file's `sfreq`, `srate` or `fs`, or else 1,
-    so that times count samples."""
+    """The sampling rate of arrays. The default is the file's `sfreq`, `srate`, `fs` or the like,
+    or else 1, so that times count samples."""
     key: str | None = None
     """The variable that holds the signals in a .npz or .mat file."""
     labels_key: str | None = None

@@ -128,3 +128,11 @@ def test_a_folder_without_recordings(tmp_path):
     with pytest.raises(InputError, match="holds no recording"):
         init(tmp_path, tmp_path / "study.toml")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_corrected_manifest_is_not_replaced_unasked(tmp_path):
+    save(make_raw(), tmp_path / "data/sub1.fif"), save(make_raw(1), tmp_path / "data/sub2.edf")
+    (manifest := tmp_path / "study-manifest.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"study-manifest\.csv exists"):
+        init(tmp_path / "data", tmp_path / "study.toml")
+    assert manifest.read_text() == "mine"

@@ -10,6 +10,7 @@ from gdm import locations
 from gdm.errors import InputError
 from gdm.messages import listing
 from gdm.signals import arrays
+from gdm.signals.array_recordings import find_contents
 from gdm.signals.files import RecordingFile
 from gdm.signals.folders import split_suffix
 from gdm.signals.labels import read_labels
@@ -69,11 +70,11 @@ def _look_at(file: RecordingFile) -> _Array | None:
             path = paths[file.location]
             variables, key = arrays.read_variables(path), None
             try:
-                contents = arrays.find_contents(variables, path)
+                contents = find_contents(variables, path)
             except InputError:
                 matrices = arrays.matrices(variables)
                 key = max(matrices, key=lambda name: sum(map(np.size, matrices[name])))
-                contents = arrays.find_contents(variables, path, key)
+                contents = find_contents(variables, path, key)
             side = file.side_files.get("labels")
             labels = read_labels(paths[side]) if side else contents.labels
     except (InputError, OSError, ValueError):
