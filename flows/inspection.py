@@ -9,9 +9,9 @@ from gdm import locations
 from gdm.flows.fits import reason_for
 from gdm.flows.study import Study
 from gdm.flows.tasks import Task, Workers
-from gdm.signals.layout import class_settings
+from gdm.signals.layout import Layout, class_settings
 from gdm.signals.sessions import Session
-from gdm.signals.settings import REVISION, Preprocess, Recordings
+from gdm.signals.settings import REVISION, Recordings
 from gdm.storage.cache import Cache, read_records, write_records
 from gdm.storage.keys import key_of
 
@@ -36,19 +36,23 @@ class Inspector:
         self._headers: dict[str, Header | str] = {}
         self.keys: set[str] = set()
 
-    def inspect(self, sessions: Sequence[Session], study: Study) -> dict[Session, Inspected]:
+    def inspect(
+        self, sessions: Sequence[Session], study: Study, layout: Layout | None = None
+    ) -> dict[Session, Inspected]:
+        """With a layout, the counts are of the trials that would be kept."""
         assert study.recordings
         self._fingerprint({location for session in sessions for location in session.inputs})
         settings = recording_settings(study.recordings), study.preprocess.model_dump(mode="json")
         files = {
             s: key_of([self._digests[name] for name in s.inputs], s.identity) for s in sessions
         }
-        keys = {s: key_of(REVISION, files[s], s.subject, s.session, settings) for s in sessions}
+        common = key_of(REVISION, settings, layout and layout.model_dump(exclude={"notes"}))
+        keys = {s: key_of(common, files[s], s.subject, s.session) for s in sessions}
         self.keys.update(keys.values())
         self._recall([key for key in keys.values() if key not in self._headers])
         unread = {key: session for session, key in keys.items() if key not in self._headers}
         if unread:
-            self._read(unread, study.recordings, study.preprocess)
+            self._read(unread, study.recordings, study.preprocess, layout)
         return {
             session: Inspected(files[session], None, header)
             if isinstance(header := self._headers[key], str)
@@ -67,15 +71,10 @@ class Inspector:
         records = read_records(self._cache.objects, [self._cache.entries[key] for key in stored])
         self._headers.update(zip(stored, records, strict=True))
 
-    def _read(
-        self, unread: dict[str, Session], recordings: Recordings, preprocess: Preprocess
-    ) -> None:
+    def _read(self, unread: dict[str, Session], *settings: Any) -> None:
         items = list(unread.items())
         batches = [items[start::MOST_TASKS] for start in range(min(len(items), MOST_TASKS))]
-        tasks = [
-            Task(partial(_read_headers, batch, recordings, preprocess), (), "inspect")
-            for batch in batches
-        ]
+        tasks = [Task(partial(_read_headers, batch, *settings), (), "inspect") for batch in batches]
         [results] = self._workers().start(tasks)
         found = {key: header for batch in results() for key, header in batch.items()}
         self._headers |= found
@@ -98,16 +97,14 @@ def _digest(location: str) -> str:
         return str(error)
 
 
-def _read_headers(
-    sessions: list[tuple[str, Session]], recordings: Recordings, preprocess: Preprocess
-) -> dict[str, Header | str]:
+def _read_headers(sessions: list[tuple[str, Session]], *settings: Any) -> dict[str, Header | str]:
     """Return each session's header, or why it has none."""
     from gdm.signals.headers import inspect_session
 
     headers: dict[str, Header | str] = {}
     for key, session in sessions:
         try:
-            headers[key] = inspect_session(session, recordings, preprocess)
+            headers[key] = inspect_session(session, *settings)
         except Exception as error:
             headers[key] = reason_for(error)
     return headers

@@ -2,8 +2,10 @@
 
 import json
 import os
+import warnings
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,11 +17,17 @@ from gdm.flows.comparison import Comparison
 from gdm.flows.fits import seed_of
 from gdm.flows.recording_plan import recipe_for
 from gdm.flows.study import Compare, Study
+from gdm.messages import listing
+from gdm.metrics.subspaces import atom_ranks
 from gdm.signals import patterns
+from gdm.signals.deficits import absent_directions, directions_to_leave_out
 from gdm.signals.layout import Layout
-from gdm.signals.sessions import find_sessions
+from gdm.signals.sessions import Session, find_sessions
 from gdm.storage.cache import Record
 from gdm.storage.queries import Selection, positions
+
+if TYPE_CHECKING:
+    from gdm.signals.trials import SessionTrials
 
 BAND_BYTES = 2**26
 
@@ -43,7 +51,7 @@ def rank_dictionary(
     if own != stored:
         raise InputError(f"The atoms have {own} channels, and the stored ones have {stored}.")
     new = {"atoms": atoms, "usage": np.ones(len(atoms)) if usage is None else usage}
-    return _rank(results, {"new": new}, count, other, select)
+    return _rank(results, {"new": new}, count, other, _comparison(results, select))
 
 
 def rank_recording(
@@ -56,31 +64,72 @@ def rank_recording(
 ) -> pd.DataFrame:
     """Learn each class of a new recording as the study did, and rank as `rank_dictionary` does.
 
-    `recordings` gives further [recordings] settings, such as `{"events": "new-eve.fif"}`. Where
-    classes depend on a field, write it in the path: "S110R{run}.edf".
+    `recordings` gives further [recordings] settings, such as `{"events": "new-eve.fif"}`, which is
+    needed if the study had event files. Where classes depend on a field, write it in the path:
+    "S110R{run}.edf". A channel that is bad or missing raises InputError, unless the study
+    interpolates. Dropped trials and other notes are warnings.
     """
     from gdm.signals.trials import load_trials
 
-    if "layout" not in results.attrs:
-        raise InputError("A recording can be ranked only against a study of recordings.")
-    settings, layout = json.loads(results.attrs["settings"]), json.loads(results.attrs["layout"])
-    location = os.fspath(path)
-    files = patterns.escape(location) if os.path.exists(location) else location  # noqa: PTH110
-    settings["recordings"] |= {"files": files, **(recordings or {})}
-    study, layout = Study.model_validate(settings), Layout.model_validate(layout)
+    study, layout, session = _as_in_the_study(results, os.fspath(path), recordings or {})
     assert study.recordings
-    sessions = find_sessions(study.recordings)
-    if len(sessions) > 1:
-        raise InputError(f"{location} matches {len(sessions)} sessions; name one.")
+    loaded = load_trials(session, study.recordings, study.preprocess, layout)
+    if loaded.interpolated:
+        names = listing(layout.channels[index] for index in loaded.interpolated)
+        if study.preprocess.bad_channels != "interpolate":
+            raise InputError(f"{path} lacks channels, or marks them bad: {names}.")
+        loaded.notes.append(f"Channels interpolated: {names}.")
+    for label, reasons in loaded.dropped.items():
+        loaded.notes += [f"Trials of {label} dropped ({why}): {n}." for why, n in reasons.items()]
+    for note in loaded.notes:
+        warnings.warn(note, stacklevel=2)
     learned = {}
-    loaded = load_trials(sessions[0], study.recordings, study.preprocess, layout)
     for label, trials in loaded.trials.items():
         if len(trials):
             learner = recipe_for(study, layout).learner(seed_of(study.seed, label)).fit(trials)
             learned[label] = {"atoms": learner.atoms_, "usage": learner.usage_}
     if not learned:
-        raise InputError(f"{location} has no trial of the classes {', '.join(layout.labels)}.")
-    return _rank(results, learned, count, other, select)
+        raise InputError(f"{path} has no trial of the classes {', '.join(layout.labels)}.")
+    comparison = _admitting(_comparison(results, select), learned, loaded, study.preprocess.whiten)
+    return _rank(results, learned, count, other, comparison)
+
+
+def _as_in_the_study(
+    results: xr.Dataset, location: str, recordings: Mapping[str, Any]
+) -> tuple[Study, Layout, Session]:
+    if "layout" not in results.attrs:
+        raise InputError("A recording can be ranked only against a study of recordings.")
+    for kind in set(json.loads(results.attrs.get("side_files", "[]"))) - recordings.keys():
+        raise InputError(
+            f"The study's recordings have {kind} files, so name this one's too, "
+            f"with --{kind} or `recordings`."
+        )
+    settings, layout = json.loads(results.attrs["settings"]), json.loads(results.attrs["layout"])
+    files = patterns.escape(location) if os.path.exists(location) else location  # noqa: PTH110
+    settings["recordings"] |= {"files": files, **recordings}
+    study = Study.model_validate(settings)
+    assert study.recordings
+    sessions = find_sessions(study.recordings)
+    if len(sessions) > 1:
+        raise InputError(f"{location} matches {len(sessions)} sessions; name one.")
+    return study, Layout.model_validate(layout), sessions[0]
+
+
+def _admitting(
+    comparison: Comparison, new: dict[str, Record], loaded: "SessionTrials", whitened: bool
+) -> Comparison:
+    """Treat the cohort as a run would if it held this recording, with any directions it lacks."""
+    if comparison.rank is None:
+        return comparison
+    ranks = [atom_ranks(record["atoms"].astype(np.float32)).min() for record in new.values()]
+    rank = int(min(comparison.rank, *ranks))
+    absent = absent_directions(trial for trials in loaded.trials.values() for trial in trials)
+    if absent is None or not loaded.interpolated:
+        return replace(comparison, rank=rank)
+    own = directions_to_leave_out([absent, absent[:0]], [loaded.interpolated, ()], whitened)
+    rows = np.array([*comparison.left_out, *own]).reshape(-1, absent.shape[1])
+    _, sizes, directions = np.linalg.svd(rows, full_matrices=False)
+    return replace(comparison, rank=rank, left_out=directions[sizes**2 > 0.5].tolist())
 
 
 def _rank(
@@ -88,9 +137,9 @@ def _rank(
     new: dict[str, Record],
     count: int | None,
     other: Selection | None,
-    select: Selection,
+    comparison: Comparison,
 ) -> pd.DataFrame:
-    comparison, chosen = _comparison(results, select), positions(results, other or {})
+    chosen = positions(results, other or {})
     bands = np.array_split(chosen, 1 + results["atoms"].nbytes // BAND_BYTES)
     parts = [
         comparison.distances(list(new.values()), _records(results, band))

@@ -11,7 +11,8 @@ from gdm.flows.recording_fits import EXAMPLE_SAMPLES, RecordingSource
 from gdm.flows.study import Study
 from gdm.flows.sweep import Combination
 from gdm.flows.variant import VariantPlan, coordinate_name
-from gdm.signals.layout import Layout, class_settings, resolve_layout
+from gdm.signals.bids import table_of
+from gdm.signals.layout import Layout, class_settings, resolve_layout, with_equal_counts
 from gdm.signals.sessions import Session, find_sessions
 from gdm.signals.settings import REVISION, Recordings
 from gdm.storage.keys import key_of
@@ -78,6 +79,10 @@ def _plan_variant(
         problems = "".join(f"\n  {failure.reason}" for failure in failures[:MOST_PROBLEMS_SHOWN])
         raise InputError(f"None of the {len(failures)} sessions could be read:{problems}")
     layout = resolve_layout(headers, recordings, study.preprocess)
+    if study.preprocess.equalize is True:  # A session that fails here will fail to load too.
+        again = inspector.inspect(list(headers), study, layout).values()
+        if counted := [found.header for found in again if found.header]:
+            layout = with_equal_counts(layout, counted, recordings)
     variant = _empty_variant(cohort, layout, headers)
     variant.failures = failures
     trials = _trial_settings(cohort, layout)
@@ -128,12 +133,22 @@ def _empty_variant(cohort: Cohort, layout: Layout, headers: dict[Session, Any]) 
             "kind": "recordings",
             "sfreq": layout.sfreq,
             "settings": settings,
+            "side_files": _side_files(cohort),
             "layout": layout.model_dump(mode="json", exclude={"notes"}),
         },
         notes=layout.notes,
         file_notes=cohort.notes
         + ([] if cohort.recordings.manifest else _pooling_notes([*headers])),
     )
+
+
+def _side_files(cohort: Cohort) -> list[str]:
+    """Return the kinds of files, beside the recordings, that the cues and classes come from."""
+    files = [file for session in cohort.sessions for file in session.parts]
+    kinds = {kind for file in files for kind in file.side_files}
+    if not cohort.recordings.fixed_windows and any(table_of(file, "events") for file in files):
+        kinds.add("events")
+    return sorted(kinds & {"events", "labels"})
 
 
 def _trial_settings(cohort: Cohort, layout: Layout) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 import itertools
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -44,6 +45,7 @@ def query(
         typer.Option(help="Rank the cohort against a recording, or atoms in .npy, .npz or .mat."),
     ] = None,
     events: Annotated[Path | None, typer.Option(help="That recording's event file.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="That recording's label file.")] = None,
     key: Annotated[str | None, typer.Option(help="Those atoms' variable, among several.")] = None,
     axes: Annotated[str | None, typer.Option(help="Their axes, as in `gdm compare`.")] = None,
     where: Where = None,
@@ -55,16 +57,19 @@ def query(
 
     if mean_by and (nearest or against):
         raise InputError("--mean-by cannot be combined with --nearest or --against.")
-    if (events or key or axes) and not against:
-        raise InputError("--events, --key and --axes describe the file that --against names.")
+    if (events or labels or key or axes) and not against:
+        raise InputError("--events, --labels, --key and --axes describe the file after --against.")
     planes = _given(ground=ground, metric=metric)
     own = _given(subject=subject, session=session, label=label, dictionary=dictionary)
     other = _given(subject=other_subject, session=other_session, label=other_label)
-    results = _open(store, parse_where(where), run)
+    with _plain_warnings():
+        results = gdm.open_results(store, parse_where(where), run)
     tables: Iterable[pd.DataFrame]
     if against:
         options = {"count": nearest, "other": own | other, **planes}
-        tables = [_rank(results, against, events, key, axes, options)]
+        sides = {"events": events, "labels": labels}
+        with _plain_warnings():
+            tables = [_rank(results, against, sides, key, axes, options)]
     elif mean_by:
         tables = [queries.group_means(results, mean_by, other, **own, **planes)]
     else:
@@ -76,18 +81,18 @@ def _given(**options: list[str] | None) -> dict[str, Any]:
     return {name: values for name, values in options.items() if values}
 
 
-def _open(store: str, where: dict[str, Any], run: int | None) -> "xr.Dataset":
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
     with warnings.catch_warnings(record=True) as caught:
-        results = gdm.open_results(store, where, run)
+        yield
     for warning in caught:
         typer.echo(f"Warning: {warning.message}", err=True)
-    return results
 
 
 def _rank(
     results: "xr.Dataset",
     path: Path,
-    events: Path | None,
+    sides: dict[str, Path | None],
     key: str | None,
     axes: str | None,
     options: dict[str, Any],
@@ -100,7 +105,7 @@ def _rank(
         if not axes:
             check_orientation(path, atoms, results.sizes["time"])
         return gdm.rank_dictionary(results, atoms, **options)
-    recordings = {"events": escape(str(events))} if events else None
+    recordings = {kind: escape(str(file)) for kind, file in sides.items() if file}
     return gdm.rank_recording(results, path, recordings, **options)
 
 

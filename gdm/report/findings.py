@@ -45,7 +45,16 @@ def _factors(analysis: Analysis) -> Iterator[Finding]:
             yield Finding("none", f"{headline} differ.", f"{limit} {identified}")
         else:
             headline = f"{subject} were not shown to differ."
-            yield Finding("none", headline, f"The best ground, {name}, has {p}. {identified}")
+            best = f"The best ground, {name}, has {_both_p(test)}"
+            if test["p"] <= test["smallest_p"]:
+                best += ", which is the least that so few can give"
+            yield Finding("none", headline, f"{best}. {identified}")
+
+
+def _both_p(test: dict[str, Any]) -> str:
+    """Show the unadjusted p-value too where it alone would pass."""
+    alone = f", or {p_value(test['p'])} without allowing for the other tests"
+    return p_equals(test["p_adjusted"]) + alone * (test["p"] <= SIGNIFICANCE)
 
 
 def _identification(analysis: Analysis, factor: str, differ: bool) -> str:
@@ -118,7 +127,7 @@ def _scores(analysis: Analysis) -> Iterator[Finding]:
         ground = best_ground(score["tests"])
         test = score["tests"][ground]
         if test["p_adjusted"] > SIGNIFICANCE:
-            unrelated.append(f"“{column}” ({p_equals(test['p_adjusted'])})")
+            unrelated.append(f"“{column}” ({_both_p(test)})")
             continue
         detail = (
             f"Those under {ground} account for {percent(test['explained'])} of its variance, "

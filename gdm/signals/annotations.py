@@ -8,6 +8,7 @@ import mne
 import numpy as np
 
 from gdm.errors import InputError
+from gdm.signals.events import event_at
 from gdm.signals.recording import Event
 
 # MNE's CSV spells times as dates, from 1970 if the recording has none.
@@ -57,7 +58,7 @@ def _either_origin(events: list[Event], raw: mne.io.BaseRaw, path: Path) -> list
 def _events(notes: mne.Annotations, raw: mne.io.BaseRaw, offset: float) -> list[Event]:
     sfreq = raw.info["sfreq"]
     return [
-        Event(round((onset + offset) * sfreq), round(duration * sfreq), str(text))
+        event_at((onset + offset) * sfreq, duration * sfreq, str(text))
         for onset, duration, text in zip(
             notes.onset, np.nan_to_num(notes.duration), notes.description, strict=True
         )

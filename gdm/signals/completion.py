@@ -3,12 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
-import mne
-
 from gdm.errors import InputError
 from gdm.signals import bids, channels, events
 from gdm.signals.annotations import from_annotations
-from gdm.signals.event_files import read_event_file
+from gdm.signals.event_files import from_table, read_event_file
 from gdm.signals.files import RecordingFile
 from gdm.signals.labels import apply_labels
 from gdm.signals.positions import read_positions, standard_spellings
@@ -34,14 +32,14 @@ def complete(
     recording.types = recording.info.get_channel_types()
     if recording.raw is not None:
         recording.events = from_annotations(recording.raw)
-    if file.bids_root and recording.raw is not None:
-        _take_from_bids(recording, bids.read_described(file, paths))
+    if file.bids_root:
+        _take_from_bids(recording, file, paths)
     _name_channels(recording, recordings, preprocess)
     if "electrodes" in side_files:
         recording.positions = read_positions(side_files["electrodes"])
     if recording.raw is not None and "events" in side_files:
         own = [event for event in recording.events if events.is_warning(event, preprocess)]
-        recording.events = own + read_event_file(side_files["events"], recording.raw)
+        recording.events = own + read_event_file(side_files["events"], recording)
     elif recording.raw is not None:
         recording.events += from_trigger(recording, recordings.trigger, bool(file.bids_root))
     recording.events.sort()
@@ -49,19 +47,21 @@ def complete(
         apply_labels(recording, side_files["labels"], recordings)
 
 
-def _take_from_bids(recording: Recording, described: mne.io.BaseRaw) -> None:
-    info, scale = recording.info, recording.sfreq / described.info["sfreq"]
-    types = dict(zip(described.ch_names, described.get_channel_types(), strict=True))
-    recording.types = [types[name] for name in info.ch_names]
-    info["bads"] = [name for name in described.info["bads"] if name in info.ch_names]
-    places = {channel["ch_name"]: channel["loc"] for channel in described.info["chs"]}
+def _take_from_bids(recording: Recording, file: RecordingFile, paths: dict[str, Path]) -> None:
+    """Without a table of its own, mne-bids would take that of another recording."""
+    info, described = recording.info, bids.read_described(file, paths, recording.raw is None)
+    if bids.table_of(file, "channels"):
+        types = dict(zip(described.ch_names, described.get_channel_types(), strict=True))
+        recording.types = [types[name] for name in info.ch_names]
+        info["bads"] = [name for name in described["bads"] if name in info.ch_names]
+    places = {channel["ch_name"]: channel["loc"] for channel in described["chs"]}
     for channel in info["chs"]:
         channel["loc"][:] = places[channel["ch_name"]]
-    gaps = [event for event in recording.events if events.is_bad(event) or events.is_break(event)]
-    recording.events = gaps + [
-        event._replace(sample=round(event.sample * scale), duration=round(event.duration * scale))
-        for event in from_annotations(described)
-    ]
+    if recording.raw is not None and (location := bids.table_of(file, "events")):
+        table = bids.read_tsv(str(paths[location]))
+        table.columns["event"] = table.columns.get("trial_type", [""] * len(table.lines))
+        gaps = [e for e in recording.events if events.is_bad(e) or events.is_break(e)]
+        recording.events = gaps + (from_table(table, recording) if table.lines else [])
 
 
 def _name_channels(recording: Recording, recordings: Recordings, preprocess: Preprocess) -> None:

@@ -1,4 +1,4 @@
-"""EDF and BDF, with the checks that MNE's reader leaves out."""
+"""EDF, BDF and GDF, with the checks that MNE's reader leaves out."""
 
 import re
 import warnings
@@ -61,6 +61,18 @@ def read_edf(path: Path, trigger: str | None) -> Recording:
     _set_units(recording, read)
     if apart := [name for name in triggers if name in skipped]:
         recording.trigger = _open(path, include=apart[:1], stim_channel=apart if is_bdf else None)
+    return recording
+
+
+def read_gdf(path: Path) -> Recording:
+    raw = mne.io.read_raw(path)
+    recording, count = Recording(raw.info, raw), len(raw.ch_names)
+    with path.open("rb") as file:
+        header = file.read(256 * (1 + count)).replace(b"\0", b" ")
+    if header.startswith(b"GDF 1."):  # It spells units as EDF does; version 2 has codes.
+        types = map(channels.type_by_name, raw.ch_names)
+        units = _units(header[256:], count)
+        _set_units(recording, list(zip(raw.ch_names, types, units, strict=True)))
     return recording
 
 
@@ -131,6 +143,10 @@ def _read_header(path: Path) -> _Header:
         raise InputError("it is truncated: it ends within its header")
     names = [fields[16 * i :][:16].strip().decode("latin-1") for i in range(count)]
     samples = [(name, int(fields[216 * count + 8 * i :][:8])) for i, name in enumerate(names)]
-    units = [fields[96 * count + 8 * i :][:8].strip().decode("latin-1") for i in range(count)]
+    units = _units(fields, count)
     may_pause = header[195:197] == b"+D" and any(map(_holds_annotations, names))
     return _Header(may_pause, int(header[236:244]), float(header[244:252]), samples, units)
+
+
+def _units(fields: bytes, count: int) -> list[str]:
+    return [fields[96 * count + 8 * i :][:8].strip().decode("latin-1") for i in range(count)]

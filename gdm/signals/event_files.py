@@ -1,6 +1,8 @@
 """Events from a file that goes with a recording."""
 
 import re
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import mne
@@ -8,18 +10,22 @@ import numpy as np
 
 from gdm import tables
 from gdm.errors import InputError
+from gdm.messages import listing
 from gdm.signals.annotations import is_annotation_text, read_annotation_file
+from gdm.signals.events import canonical, event_at, is_break, spellings
 from gdm.signals.folders import split_suffix
-from gdm.signals.recording import Event
+from gdm.signals.recording import Event, Recording
 
 _ONSET = ("onset", "time", "onset_(s)", "time_(s)", "seconds")
 _EVENT = ("trial_type", "event", "label", "description", "type", "value", "code", "class")
 _COLUMNS = {"onset": _ONSET, "event": _EVENT}
+_TIMES = ("onset", "sample", "duration")
 
 
-def read_event_file(path: Path, raw: mne.io.BaseRaw) -> list[Event]:
+def read_event_file(path: Path, recording: Recording) -> list[Event]:
     """Read MNE's events or annotations, or a table with onsets in seconds or samples."""
-    stem, suffix = split_suffix(path.name)
+    (stem, suffix), raw = split_suffix(path.name), recording.raw
+    assert raw is not None
     if suffix.startswith(".fif"):
         if stem.endswith("annot"):
             return read_annotation_file(path, raw)
@@ -28,7 +34,8 @@ def read_event_file(path: Path, raw: mne.io.BaseRaw) -> list[Event]:
     if is_annotation_text(text):
         return read_annotation_file(path, raw, text)
     if re.search(r"(?i)\b(onset|sample|time|seconds)\b", text[:4096]):
-        return _from_table(path, raw)
+        table = tables.read_table(str(path), _COLUMNS, [(*_ONSET, "sample"), _EVENT])
+        return from_table(table, recording)
     return _from_mne_events(_numeric_rows(text, path), raw)
 
 
@@ -58,15 +65,37 @@ def _numeric_rows(text: str, path: Path) -> list[list[int]]:
     return rows
 
 
-def _from_table(path: Path, raw: mne.io.BaseRaw) -> list[Event]:
-    table = tables.read_table(str(path), _COLUMNS, [(*_ONSET, "sample"), _EVENT])
-    sfreq = raw.info["sfreq"]
-    column, scale = ("onset", sfreq) if "onset" in table.columns else ("sample", 1)
-    onsets, texts = table.numbers(column), table.columns["event"]
-    durations = table.numbers("duration") if "duration" in table.columns else [0] * len(texts)
-    events = []
-    for row, (onset, duration, text) in enumerate(zip(onsets, durations, texts, strict=True)):
-        if onset is None:
-            raise InputError(f"{table.place(row)}: the {column} is empty")
-        events.append(Event(round(onset * scale), round((duration or 0) * sfreq), text))
-    return events
+def from_table(table: tables.Table, recording: Recording) -> list[Event]:
+    """Return the rows that have an onset, and note how many have none."""
+    # Commas in other columns must not cast doubt on the times.
+    times = replace(table, columns={n: c for n, c in table.columns.items() if n in _TIMES})
+    column, scale = ("onset", recording.sfreq) if "onset" in table.columns else ("sample", 1)
+    onsets = times.numbers(column)
+    durations = times.numbers("duration") if "duration" in times.columns else [0] * len(onsets)
+    rows = list(zip(onsets, durations, _names(table), strict=True))
+    if timeless := [text for onset, _, (text, _) in rows if onset is None]:
+        names = listing(sorted(set(timeless)))
+        recording.notes.append(f"Events left out for want of an onset: {len(timeless)} ({names}).")
+    return [
+        event_at(onset * scale, (duration or 0) * recording.sfreq, *name)
+        for onset, duration, name in rows
+        if onset is not None
+    ]
+
+
+def _names(table: tables.Table) -> list[tuple[str, str]]:
+    """Return each row's text and code. A type with several values takes them as tags."""
+    columns = (table.columns.get(name, [""] * len(table.lines)) for name in ("event", "value"))
+    types, values = ([cell * (cell.casefold() != "n/a") for cell in own] for own in columns)
+    # Where the types are numbers themselves, a class's number must not match a value too.
+    numbered = any(name.isdigit() for kind in set(types) for name in spellings(kind))
+    n_values = Counter(kind for kind, _ in set(zip(types, values, strict=True)))
+
+    def name(kind: str, value: str) -> tuple[str, str]:
+        if not kind or is_break(Event(0, 0, value)):
+            return value or "n/a", ""
+        if numbered or not value or is_break(Event(0, 0, kind)):
+            return kind, ""
+        return (f"{kind}/{value}", "") if n_values[kind] > 1 else (kind, canonical(value))
+
+    return list(map(name, types, values))

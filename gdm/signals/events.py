@@ -1,5 +1,6 @@
 """What an event's text means."""
 
+import math
 import re
 import unicodedata
 from functools import cache
@@ -8,7 +9,13 @@ from gdm.signals.recording import Event
 from gdm.signals.settings import Preprocess
 
 # How MNE, EEGLAB, BrainVision and GDF mark a place where the recording was interrupted.
-_BREAK = re.compile(r"(?i)edge\b.*|edge_.*|(bad[ _])?boundary|new segment/.*|32766")
+_BREAK = re.compile(r"(?i)edge\b.*|edge_.*|(bad[ _])?boundary|new segment/.*|32766|-99(\.0)?")
+
+
+def event_at(position: float, duration: float, text: str, code: str = "") -> Event:
+    """Round to samples. EEGLAB puts a break between two, and the later one starts anew."""
+    sample = math.ceil(position - 0.25) if _BREAK.fullmatch(text) else round(position)
+    return Event(sample, round(duration), text, code)
 
 
 def is_break(event: Event) -> bool:
@@ -20,7 +27,7 @@ def is_bad(event: Event) -> bool:
 
 
 def is_marker(event: Event, preprocess: Preprocess) -> bool:
-    return has_name((event.text,), preprocess.reject_markers)
+    return has_name(event.texts, preprocess.reject_markers)
 
 
 def is_warning(event: Event, preprocess: Preprocess) -> bool:
@@ -29,8 +36,14 @@ def is_warning(event: Event, preprocess: Preprocess) -> bool:
 
 
 def has_name(texts: tuple[str, ...], names: list) -> bool:
-    """Say whether an event with these texts answers to one of the names."""
-    return any(canonical(name) in spellings(text) for text in texts for name in names)
+    """Say whether an event with these texts answers to one of the names, or has all its tags."""
+    return any(_answers(text, name) for text in texts for name in names)
+
+
+@cache
+def _answers(text: str, name: str) -> bool:
+    own = spellings(text)
+    return canonical(name) in own or own.issuperset(map(canonical, name.split("/")))
 
 
 @cache

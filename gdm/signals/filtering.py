@@ -90,6 +90,10 @@ def _kernel(
             edges = frequency + half, frequency - half
             widths = {"l_trans_bandwidth": 0.5, "h_trans_bandwidth": 0.5}
             kernels.append(create_filter(None, sfreq, *edges, **widths))
+        elif frequency - half < silent_from and frequency <= nyquist:  # Nothing lies above it.
+            kernels.append(
+                create_filter(None, sfreq, None, frequency - half, h_trans_bandwidth=0.5)
+            )
     if target and silent_from > nyquist:  # Nothing may be left to alias.
         edge = max(0.9 * nyquist, min(high or 0, 0.98 * nyquist))
         kernels.append(create_filter(None, sfreq, None, edge, h_trans_bandwidth=nyquist - edge))

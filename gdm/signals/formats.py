@@ -6,14 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import mne
-import numpy as np
 
 from gdm import locations
 from gdm.errors import InputError, RunError
-from gdm.signals import arrays, edf
+from gdm.signals import arrays, brainvision, edf, eeglab
 from gdm.signals.array_recordings import read_recording
 from gdm.signals.completion import complete
-from gdm.signals.files import RecordingFile, brainvision_names
+from gdm.signals.files import RecordingFile
 from gdm.signals.folders import split_suffix
 from gdm.signals.recording import Recording
 from gdm.signals.settings import Preprocess, Recordings
@@ -53,51 +52,29 @@ def open_recording(
 
 
 def _read(path: Path, recordings: Recordings) -> Recording:
-    suffix = split_suffix(path.name)[1]
+    stem, suffix = split_suffix(path.name)
     if suffix in arrays.SUFFIXES:
         return read_recording(path, recordings)
     if suffix in (".edf", ".bdf"):
         return edf.read_edf(path, recordings.trigger)
+    if suffix == ".gdf":
+        return edf.read_gdf(path)
     if suffix == ".vhdr":
-        for name in brainvision_names(path):
-            if not (path.parent / name).exists():
-                raise InputError(
-                    f"it names the file {name}, which is missing. If the files were renamed, "
-                    "correct its DataFile and MarkerFile lines"
-                )
+        brainvision.check_names(path)
     try:
         raw = mne.io.read_raw(path)
     except (TypeError, ValueError) as error:
         if suffix == ".set" and isinstance(error, TypeError):
-            return _from_epochs(
-                epochs := mne.read_epochs_eeglab(path), _eeglab_labels(epochs, path)
-            )
-        if suffix.startswith(".fif") and mne.what(path) == "epochs":
-            return _from_epochs(epochs := mne.read_epochs(path), _labels(epochs))
+            return eeglab.read_epochs(path)
+        if suffix.startswith(".fif") and (stem.endswith("epo") or mne.what(path) == "epochs"):
+            return _from_epochs(mne.read_epochs(path))
         raise
     return Recording(raw.info, raw)
 
 
-def _labels(epochs: mne.BaseEpochs) -> list[tuple[str, ...]]:
+def _from_epochs(epochs: mne.BaseEpochs) -> Recording:
     names = {code: name for name, code in epochs.event_id.items()}
-    return [(names[code], str(code)) for code in epochs.events[:, 2]]
-
-
-def _eeglab_labels(epochs: mne.BaseEpochs, path: Path) -> list[tuple[str, ...]]:
-    """MNE joins all the events within a trial into its name; only the one at time 0 is its cue."""
-    import pymatreader
-
-    variables = pymatreader.read_mat(path, ["EEG", "epoch"])
-    described = variables.get("EEG", variables).get("epoch")
-    if not isinstance(described, dict) or "eventlatency" not in described:
-        return [(name,) for name, _ in _labels(epochs)]
-    return [
-        (arrays.as_labels(texts)[np.abs(latencies).argmin()],)
-        for texts, latencies in zip(described["eventtype"], described["eventlatency"], strict=True)
-    ]
-
-
-def _from_epochs(epochs: mne.BaseEpochs, labels: list[tuple[str, ...]]) -> Recording:
+    labels: list[tuple[str, ...]] = [(names[code], str(code)) for code in epochs.events[:, 2]]
     trials = list(epochs.get_data(copy=False))
     return Recording(epochs.info, trials=trials, trial_labels=labels, trial_start=epochs.tmin)
 
@@ -111,6 +88,8 @@ def _check_whole(
     truncated = any(str(warning.message).startswith(signs) for warning in caught)
     if raw is not None and suffix in (".edf", ".bdf"):
         truncated = edf.is_truncated(path, raw)
+    if raw is not None and suffix == ".vhdr":
+        truncated |= brainvision.is_truncated(path, raw)
     if truncated and recordings.truncated == "fail":
         raise InputError('it is truncated. To use what there is, set truncated = "keep"')
     if truncated:

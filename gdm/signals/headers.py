@@ -3,21 +3,21 @@
 from collections import Counter
 from typing import Any
 
-from gdm.signals.channels import key
 from gdm.signals.cues import Cue, class_events, find_cues
 from gdm.signals.formats import open_recording
-from gdm.signals.layout import shape_of
+from gdm.signals.layout import Layout
 from gdm.signals.recording import Recording
 from gdm.signals.sessions import Session
 from gdm.signals.settings import Preprocess, Recordings
 
 
 def inspect_session(
-    session: Session, recordings: Recordings, preprocess: Preprocess
+    session: Session, recordings: Recordings, preprocess: Preprocess, layout: Layout | None = None
 ) -> dict[str, Any]:
     """Return each file's channels, rate and events, and the count of trials for each label.
 
-    Raises InputError for a file that cannot be read.
+    Amplitudes and gaps drop trials too. Given the cohort's layout, the counts allow for those, at
+    the cost of reading the samples. Raises InputError for a file that cannot be read.
     """
     files, reasons = [], set()
     counts: Counter[str] = Counter()
@@ -28,15 +28,12 @@ def inspect_session(
             files.append(describe(recording) | _count(recording, cues, labels))
         counts.update(label for cue in cues if not cue.dropped for label in cue.labels)
         reasons |= {cue.dropped for cue in cues if cue.dropped}
-    if preprocess.equalize is True and counts:
+    if layout and counts:
         from gdm.signals.trials import load_trials
 
-        # Amplitudes and gaps drop trials too, and only the samples tell how many.
-        own = preprocess.model_copy(update={"whiten": False, **_lenient(files, preprocess)})
-        layout = shape_of(dict(zip(session.files, files, strict=True)), recordings, own, [])
-        loaded = load_trials(
-            session, recordings, own, layout.model_copy(update={"labels": [*counts]})
-        )
+        plain = preprocess.model_copy(update={"whiten": False})
+        every = layout.model_copy(update={"trials_per_class": None})
+        loaded = load_trials(session, recordings, plain, every)
         counts = Counter({label: len(trials) for label, trials in loaded.trials.items()})
         reasons |= {reason for dropped in loaded.dropped.values() for reason in dropped}
     return {"files": files, "trials": dict(counts), "reasons": sorted(reasons)}
@@ -61,13 +58,3 @@ def describe(recording: Recording) -> dict[str, Any]:
 def _count(recording: Recording, cues: list[Cue], labels: list[str]) -> dict[str, Any]:
     counts = dict.fromkeys(labels, 0) | Counter(label for cue in cues for label in cue.labels)
     return {"cues": counts, "unused": max(len(recording.trials) - len(cues), 0)}
-
-
-def _lenient(files: list[dict], preprocess: Preprocess) -> dict[str, Any]:
-    """Settings under which one session loads by itself, whichever channels the others have."""
-    own = {key(name) for header in files for name, _ in header["channels"]}
-    return {
-        "bad_channels": "interpolate" if preprocess.bad_channels == "interpolate" else "drop",
-        "channels": [name for name in preprocess.channels if key(name) in own],
-        "drop_channels": [name for name in preprocess.drop_channels if key(name) in own],
-    }

@@ -40,17 +40,30 @@ def resolve_layout(
         for location, header in zip(session.files, own["files"], strict=True)
     }
     notes: list[str] = []
-    layout = shape_of(files, recordings, preprocess, notes)
+    layout = _shape_of(files, recordings, preprocess, notes)
     labels = _labels(headers, files, recordings, notes)
-    counts = [n for header in headers.values() for n in header["trials"].values() if n]
-    limit = min(counts, default=None) if preprocess.equalize is True else preprocess.equalize
+    limit = None if preprocess.equalize is True else preprocess.equalize
     notes += _duplicates(headers)
     return layout.model_copy(
         update={"labels": labels, "trials_per_class": limit or None, "notes": notes}
     )
 
 
-def shape_of(
+def with_equal_counts(layout: Layout, headers: list[dict], recordings: Recordings) -> Layout:
+    """Limit every class to the fewest trials in headers that were read with this layout."""
+    return layout.model_copy(update={"trials_per_class": min(_trial_counts(headers, recordings))})
+
+
+def _trial_counts(headers: list[dict], recordings: Recordings) -> list[int]:
+    """Return the count of each class that has trials in a session, and refuse to have none."""
+    if not (counts := [n for header in headers for n in header["trials"].values() if n]):
+        reasons = {reason for header in headers for reason in header["reasons"]}
+        window = f"; recordings.window is {list(recordings.window)} s" if recordings.window else ""
+        raise InputError(f"every trial is dropped: {listing(sorted(reasons))}{window}")
+    return counts
+
+
+def _shape_of(
     files: dict[str, dict], recordings: Recordings, preprocess: Preprocess, notes: list[str]
 ) -> Layout:
     """Return the part of the layout that does not depend on the classes."""
@@ -113,10 +126,7 @@ def _labels(
         raise InputError(f"recordings.classes: no file has a trial of {names}. Events: {found}")
     if unused := sum(header["unused"] for header in files.values()):
         notes.append(f"{unused} trials in the files belong to none of the classes.")
-    if not any(n for header in headers.values() for n in header["trials"].values()):
-        reasons = {reason for header in headers.values() for reason in header["reasons"]}
-        window = f"; recordings.window is {list(recordings.window)} s" if recordings.window else ""
-        raise InputError(f"every trial is dropped: {listing(sorted(reasons))}{window}")
+    _trial_counts(list(headers.values()), recordings)
     return [label for label in recordings.classes if label in cues] or sorted(cues, key=natural)
 
 

@@ -16,6 +16,13 @@ class Event(NamedTuple):
     sample: int
     duration: int
     text: str
+    code: str = ""
+    """A table's `value` beside that text."""
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """What a class can be matched against."""
+        return (self.text, f"{self.text}/{self.code}") if self.code else (self.text,)
 
 
 @dataclass

@@ -155,10 +155,11 @@ def _pool(files: list[RecordingFile], recordings: Recordings) -> Session:
         for file in files
     ]
     fields = files[0].fields
-    columns = [name for name in fields if name not in ("subject", "session", "label")]
+    known = bids.ENTITIES if recordings.bids else ("subject", "session", "label")
+    columns = [name for name in fields if name not in known]
     coordinates = {
         name: ", ".join(dict.fromkeys(file.fields[name] for file in files))
-        for name in (columns if recordings.manifest else [])
+        for name in (columns if recordings.manifest or recordings.bids else [])
     }
     return Session(*_names(files[0]), tuple(files), coordinates, {"files": identity})
 

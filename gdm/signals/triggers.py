@@ -22,7 +22,7 @@ def from_trigger(recording: Recording, trigger: str | None, overruled: bool) -> 
     """
     annotated, pulses = defaultdict(list), defaultdict(list)
     for event in recording.events:
-        for code in spellings(event.text):
+        for code in spellings(event.text) | {event.code}:
             annotated[code].append(event.sample)
     for pulse in _pulses(recording, trigger):
         pulses[pulse.text].append(pulse)

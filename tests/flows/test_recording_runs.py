@@ -6,10 +6,13 @@ import mne
 import numpy as np
 import pytest
 import xarray as xr
+from recordings import STUDY, make_raw, save
 from studies import assert_same_results, changed, cohort_study, files_of, run
 
 import gdm
 from gdm.storage.results import PartialResultWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore:This filename")
 
 
 @pytest.fixture(scope="module")
@@ -199,3 +202,46 @@ def test_epochs_and_arrays_in_memory_give_one_result(tmp_path):
     assert sorted(a["subject"].values) == sorted(names)
     assert json.loads(b.attrs["layout"])["channels"] == ["Cz", "Pz", "Oz"]
     np.testing.assert_allclose(a["distance"], b["distance"], atol=1e-4)
+
+
+def test_equal_counts_are_of_the_trials_that_are_kept(tmp_path):
+    clean, spoiled = make_raw(), make_raw(1)
+    spoiled[0, 600] = 1e-3
+    save(clean, tmp_path / "1.fif"), save(spoiled, tmp_path / "2.fif")
+    results = small_run(tmp_path, preprocess={"reject": 150e-6, "equalize": True})
+    assert results["n_trials"].values.tolist() == [3] * 4
+
+
+def small_run(folder, recordings=(), **sections):
+    table = STUDY | {"files": f"{folder}/{{subject}}.fif"} | dict(recordings)
+    study = {"recordings": table, "learn": {"n_atoms": 2, "atom_seconds": 0.5, "escape": False}}
+    run(study | {"analysis": {"enabled": False}} | sections, folder / "store")
+    return gdm.open_results(folder / "store")
+
+
+def test_a_new_recording_needs_the_event_file_that_the_studys_had(tmp_path):
+    for name in "12":
+        save(make_raw(int(name)), tmp_path / f"{name}.fif")
+        (tmp_path / f"{name}.csv").write_text("onset,event\n4,b\n8,a\n")
+    results = small_run(tmp_path, {"events": f"{tmp_path}/{{subject}}.csv"})
+    with pytest.raises(gdm.InputError, match="have events files"):
+        gdm.rank_recording(results, tmp_path / "1.fif")
+    events = {"events": str(tmp_path / "1.csv")}
+    ranked = gdm.rank_recording(results, tmp_path / "1.fif", events, 1, ground="frequency")
+    assert ranked["other"].tolist() == ["1/1/a", "1/1/b"]
+
+
+def test_a_new_recording_with_a_bad_channel_is_treated_as_the_study_says(tmp_path):
+    for name in "12":
+        save(make_raw(int(name)), tmp_path / f"{name}.fif")
+    (new := make_raw(1)).info["bads"] = ["Cz"]
+    path = save(new, tmp_path / "new/1.fif")
+    with pytest.raises(gdm.InputError, match="marks them bad: Cz"):
+        gdm.rank_recording(small_run(tmp_path), path)
+    results = small_run(tmp_path, preprocess={"bad_channels": "interpolate"})
+    with pytest.warns(UserWarning, match="interpolated: Cz"):
+        ranked = gdm.rank_recording(results, path, other={"dictionary": "2/1/a"}, ground="spatial")
+    shutil.copy(path, tmp_path / "1.fif")
+    within = small_run(tmp_path, preprocess={"bad_channels": "interpolate"})["distance"]
+    expected = within.sel(ground="spatial", dictionary=["1/1/a", "1/1/b"], other="2/1/a")
+    np.testing.assert_allclose(ranked["distance"], expected.values.ravel(), rtol=1e-4)

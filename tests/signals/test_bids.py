@@ -78,3 +78,60 @@ def test_a_real_tree(real_data):
     assert len(loaded.layout.channels) == 63
     assert "(marked bad): PO10" in loaded.notes
     assert_close(loaded.only.trials["x"], windows(raw.pick(loaded.layout.channels), [0.2], 1))
+
+
+def with_events(root, rows, **entities):
+    raw = make_raw(len(rows))
+    path = write_bids(raw, root, subject="01", task="go", **entities)
+    table = path.copy().update(suffix="events", extension=".tsv").fpath
+    lines = ["onset duration trial_type value", *rows]
+    table.write_text("\n".join(lines).replace(" ", "\t")) if rows else table.unlink()
+    return raw
+
+
+@pytest.mark.parametrize(
+    ("rows", "event", "starts"),
+    [
+        (["4 0 cue 1", "8 0 cue 1"], 1, [4, 8]),
+        (["4 0 cue 1", "8 0 cue 2"], 1, [4]),
+        (["4 0 cue 1", "8 0 cue 2"], "cue", [4, 8]),
+        (["4 0 1 2", "8 0 2 1", "12 0 2 2"], 1, [4]),
+        (["4 0 go/a 1", "8 0 go/a 2", "12 0 go/b 1"], "go/a", [4, 8]),
+        (["4 0 n/a 1", "8 0 n/a 2"], 1, [4]),
+        (['2 0 "so 1,5', "4.125 n/a a 1", '8 0 said" 2'], "a", [4.125]),
+    ],
+)
+def test_a_class_takes_the_same_rows_whatever_else_the_table_has(tmp_path, rows, event, starts):
+    raw = with_events(tmp_path, rows)
+    loaded = load(tmp_path, TABLE | {"classes": {"a": event}}).only
+    assert_close(loaded.trials["a"], windows(raw, starts), 1e-4)
+
+
+def test_rows_that_give_no_trial_are_counted(tmp_path):
+    rows = ["-1 3 a 1", "n/a 0 a 1", "4 0 a 1", "8 0 a 1", "9 0 STATUS boundary"]
+    with_events(tmp_path, rows)
+    loaded = load(tmp_path, TABLE | {"classes": {"a": "a"}}).only
+    assert loaded.dropped["a"] == {"gap": 1, "outside the recording": 1}
+    assert any("for want of an onset: 1 (a)" in note for note in loaded.notes)
+
+
+def test_a_recording_without_events_does_not_take_those_of_another(tmp_path):
+    with_events(tmp_path, ["4 0 x 1"], acquisition="cued")
+    with_events(tmp_path, [])
+    assert load(tmp_path, TABLE | {"classes": {"x": "x"}}).counts() == {"x": 1}
+
+
+def test_sidecars_describe_an_epoched_file_too(tmp_path):
+    path = write_bids(make_raw(), tmp_path, "EEGLAB", subject="01", task="go")
+    mne.Epochs(make_raw(), tmax=2.5, preload=True).export(path.fpath, overwrite=True)
+    table = path.copy().update(suffix="channels", extension=".tsv").fpath
+    table.write_text(table.read_text(encoding="utf-8").replace("good", "bad", 1), encoding="utf-8")
+    assert load(tmp_path, TABLE).layout.channels == NAMES[1:]
+
+
+def test_participants_columns_become_coordinates(tmp_path):
+    for subject in ("01", "02"):
+        write_bids(make_raw(), tmp_path, subject=subject, task="go")
+    (tmp_path / "participants.tsv").write_text("participant_id\tgroup\tage\nsub-01\till\tn/a\n")
+    sessions = find_sessions(settings(tmp_path, TABLE))
+    assert [session.coordinates for session in sessions] == [{"group": "ill"}, {"group": ""}]

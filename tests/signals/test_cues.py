@@ -202,3 +202,17 @@ def test_a_recording_under_two_subjects_is_reported(tmp_path):
     loaded = load(tmp_path)
     assert loaded["1"].fingerprint == loaded["3"].fingerprint != loaded["2"].fingerprint
     assert "more than once: 1/1 (1.fif), 3/1 (3.fif)" in loaded.notes
+
+
+def test_a_class_may_name_some_of_an_events_tags_in_any_order(tmp_path):
+    save(make_raw(cues=[(4, "aud/a/hit"), (8, "aud/b/hit"), (12, "a/aud")]), tmp_path / "s.fif")
+    assert load(tmp_path, STUDY | {"classes": {"a": "aud/a"}}).counts() == {"a": 2}
+
+
+@pytest.mark.parametrize("text", ["boundary", "-99"])
+@pytest.mark.parametrize("sample", [1100, 1101])
+def test_a_boundary_between_two_samples_parts_just_those(tmp_path, text, sample):
+    cues = [((sample - 256) / 128, "a"), ((sample - 0.5) / 128, text), (sample / 128, "a")]
+    save(make_raw(cues=[*cues, ((sample - 1) / 128, "a")]), tmp_path / "s.fif")
+    loaded = load(tmp_path, STUDY | {"classes": {"a": "a"}})
+    assert (loaded.counts(), loaded.only.dropped["a"]) == ({"a": 2}, {"gap": 1})

@@ -369,3 +369,41 @@ def test_a_channel_that_dwarfs_the_others_is_named(tmp_path):
 def test_an_accent_as_macos_stores_it_names_the_same_subject(tmp_path):
     save(make_raw(), tmp_path / "Zoe\u0308.fif")
     assert list(load(tmp_path).sessions) == [("Zo\u00eb", "1")]
+
+
+def test_gdf_units_in_another_spelling_give_volts(tmp_path):
+    raw = make_raw(cues=[(4, "769")])
+    path = save(raw, tmp_path / "s.gdf")
+    path.write_bytes(path.read_bytes().replace(b"uV      ", b"\xb5V      "))
+    loaded = load(tmp_path, STUDY | {"files": "{subject}.gdf", "classes": {"a": 769}})
+    assert_close(loaded.only.trials["a"], windows(raw, [4]), 1e-2)
+
+
+@pytest.mark.parametrize(("order", "policy"), [("MULTIPLEXED", "fail"), ("VECTORIZED", "keep")])
+def test_brainvision_data_shorter_than_its_header_says_is_truncated(tmp_path, order, policy):
+    header = save(make_raw(cues=[]), tmp_path / "s.vhdr")
+    text = header.read_text(encoding="utf-8").replace("=MULTIPLEXED", f"={order}\nDataPoints=5120")
+    header.write_text(text, encoding="utf-8")
+    table = {"files": "{subject}.vhdr", "fixed_windows": 2, "truncated": policy}
+    assert load(tmp_path, table).counts() == {"all": 20}
+    (data := tmp_path / "s.eeg").write_bytes(data.read_bytes()[:96_000])
+    with pytest.raises(InputError, match="it is truncated"):
+        load(tmp_path, table)
+
+
+def test_an_eeglab_epoch_is_labelled_by_all_its_events_at_time_zero(tmp_path):
+    path = tmp_path / "s.set"
+    mne.Epochs(make_raw(cues=CUES[:4]), tmin=-1, tmax=2, preload=True).export(path)
+    variables = scipy.io.loadmat(path, appendmat=False)
+    events = [
+        {"photo": 0, "a": 0, "b": 900},
+        {"a": -500, "b": 0},
+        {},
+        {"a": 0, "boundary": 500},
+    ]
+    epochs = np.zeros((1, 4), [("eventtype", object), ("eventlatency", object)])
+    epochs[0] = [(np.array([*e], object), np.array([*e.values()], object)) for e in events]
+    plain = {name: value for name, value in variables.items() if not name.startswith("__")}
+    scipy.io.savemat(path, plain | {"epoch": epochs}, appendmat=False)
+    loaded = load(tmp_path, STUDY | {"files": "{subject}.set"})
+    assert (loaded.counts(), loaded.only.dropped["a"]) == ({"a": 1, "b": 1}, {"gap": 1})

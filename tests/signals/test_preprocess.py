@@ -238,3 +238,18 @@ def test_a_limit_in_the_wrong_unit_is_noted(tmp_path):
     save(make_raw(), tmp_path / "1.fif")
     assert not load(tmp_path, reject=150e-6).only.notes
     assert "150 µV is 150e-6" in load(tmp_path, reject=150).only.notes[0]
+
+
+def test_equal_counts_ignore_artefacts_in_a_channel_that_is_dropped(tmp_path):
+    marked, noisy = make_raw(), make_raw(1)
+    marked.info["bads"] = ["Cz"]
+    noisy[2, 2000:] = 1e-3 * np.sin(np.arange(noisy.n_times - 2000))
+    save(marked, tmp_path / "1.fif"), save(noisy, tmp_path / "2.fif")
+    loaded = load(tmp_path, reject=150e-6, bad_channels="drop", equalize=True)
+    assert loaded.layout.trials_per_class == 4
+
+
+def test_a_notch_at_half_the_rate_still_removes_the_line(tmp_path):
+    raw = make_raw(sfreq=100).apply_function(lambda row: row + 1e-3 * (-1) ** np.arange(len(row)))
+    save(raw, tmp_path / "s.fif")
+    assert np.abs(load(tmp_path, notch=[50]).only.trials["b"][:-1]).max() < 1e-4

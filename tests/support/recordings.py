@@ -8,7 +8,7 @@ import numpy as np
 import scipy.io
 
 from gdm.signals.headers import inspect_session
-from gdm.signals.layout import Layout, resolve_layout
+from gdm.signals.layout import Layout, resolve_layout, with_equal_counts
 from gdm.signals.sessions import find_sessions
 from gdm.signals.settings import Preprocess, Recordings
 from gdm.signals.trials import load_trials
@@ -139,6 +139,9 @@ def load(folder, table=STUDY, **preprocess):
     sessions = find_sessions(recordings, notes)
     headers = {s: inspect_session(s, recordings, preprocess) for s in sessions}
     layout = resolve_layout(headers, recordings, preprocess)
+    if preprocess.equalize is True:
+        counted = [inspect_session(s, recordings, preprocess, layout) for s in sessions]
+        layout = with_equal_counts(layout, counted, recordings)
     loaded = {
         (s.subject, s.session): load_trials(s, recordings, preprocess, layout) for s in sessions
     }
