@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -65,9 +66,10 @@ def rank_recording(
     """Learn each class of a new recording as the study did, and rank as `rank_dictionary` does.
 
     `recordings` gives further [recordings] settings, such as `{"events": "new-eve.fif"}`, which is
-    needed if the study had event files. Where classes depend on a field, write it in the path:
-    "S110R{run}.edf". A channel that is bad or missing raises InputError, unless the study
-    interpolates. Dropped trials and other notes are warnings.
+    needed if the study had event files. For a study of a BIDS tree, a file in one brings its
+    sidecars. Where classes depend on a field, write it in the path: "S110R{run}.edf". A channel
+    that is bad or missing raises InputError, unless the study interpolates. Dropped trials and
+    other notes are warnings.
     """
     from gdm.signals.trials import load_trials
 
@@ -99,18 +101,29 @@ def _as_in_the_study(
 ) -> tuple[Study, Layout, Session]:
     if "layout" not in results.attrs:
         raise InputError("A recording can be ranked only against a study of recordings.")
-    for kind in set(json.loads(results.attrs.get("side_files", "[]"))) - recordings.keys():
-        raise InputError(
-            f"The study's recordings have {kind} files, so name this one's too, "
-            f"with --{kind} or `recordings`."
-        )
     settings, layout = json.loads(results.attrs["settings"]), json.loads(results.attrs["layout"])
-    files = patterns.escape(location) if os.path.exists(location) else location  # noqa: PTH110
-    settings["recordings"] |= {"files": files, **recordings}
+    sides, path = (
+        json.loads(results.attrs.get("side_files", "[]")),
+        Path(os.path.normpath(Path(location).absolute())),
+    )
+    trees = (up for up in path.parents if (up / "dataset_description.json").exists())
+    if root := next(trees, None) if "bids" in sides and path.name.startswith("sub-") else None:
+        source = {"bids": root.as_posix()}
+    elif lacking := sorted({*sides} - {"bids", *recordings}):
+        raise InputError(
+            f"The study's recordings have {lacking[0]} files, so name this one's too, "
+            f"with --{lacking[0]} or `recordings`."
+        )
+    else:
+        source = {"files": patterns.escape(location) if path.exists() else location}
+    settings["recordings"] |= source | dict(recordings)
     study = Study.model_validate(settings)
     assert study.recordings
     sessions = find_sessions(study.recordings)
-    if len(sessions) > 1:
+    if root:
+        parts = ((s, part) for s in sessions for part in s.parts if Path(part.location) == path)
+        sessions = [replace(session, parts=(part,)) for session, part in parts]
+    if len(sessions) != 1:
         raise InputError(f"{location} matches {len(sessions)} sessions; name one.")
     return study, Layout.model_validate(layout), sessions[0]
 

@@ -143,12 +143,12 @@ def _empty_variant(cohort: Cohort, layout: Layout, headers: dict[Session, Any]) 
 
 
 def _side_files(cohort: Cohort) -> list[str]:
-    """Return the kinds of files, beside the recordings, that the cues and classes come from."""
+    """Return the kinds of files, beside the recordings, that say how to read them."""
     files = [file for session in cohort.sessions for file in session.parts]
     kinds = {kind for file in files for kind in file.side_files}
     if not cohort.recordings.fixed_windows and any(table_of(file, "events") for file in files):
         kinds.add("events")
-    return sorted(kinds & {"events", "labels"})
+    return sorted(kinds & {"events", "labels"}) + ["bids"] * bool(cohort.recordings.bids)
 
 
 def _trial_settings(cohort: Cohort, layout: Layout) -> dict[str, Any]:

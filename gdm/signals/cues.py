@@ -96,16 +96,18 @@ def _at_events(
             "it is continuous, so [recordings] needs a window and classes with their events, "
             f"or else fixed_windows. Its events: {found}"
         )
-    labels = {texts: _labels(texts, names) for texts in {e.texts for e in recording.events}}
-    first: dict[int, tuple[str, ...]] = {}
-    for event in recording.events:
-        sample, own = event.sample, labels[event.texts]
-        if own and labels[first.setdefault(sample, event.texts)] != own:
+    labels = {
+        kind: [label for label, own in names.items() if events.is_named(event, own or [])]
+        for kind, event in {(e.text, e.code): e for e in recording.events}.items()
+    }
+    first: dict[int, tuple[str, str]] = {}
+    for sample, _, text, code in recording.events:
+        if (own := labels[text, code]) and labels[first.setdefault(sample, (text, code))] != own:
             raise InputError(
-                f"the cues '{first[sample][0]}' and '{event.text}' are both at "
+                f"the cues '{first[sample][0]}' and '{text}' are both at "
                 f"{sample / recording.sfreq:.3f} s (sample {sample})"
             )
-    return [Cue(sample, labels[texts]) for sample, texts in first.items()]
+    return [Cue(sample, labels[kind]) for sample, kind in first.items()]
 
 
 def _tile(recording: Recording, names: dict[str, list | None], seconds: float) -> list[Cue]:
@@ -116,7 +118,7 @@ def _tile(recording: Recording, names: dict[str, list | None], seconds: float) -
     for label, own in names.items():
         spans = [(0, recording.raw.n_times)]
         if own is not None:
-            spans = [e[:2] for e in recording.events if events.has_name(e.texts, own)]
+            spans = [e[:2] for e in recording.events if events.is_named(e, own)]
         starts = {s + round(k * step) for s, n in spans for k in range(int((n + 0.5) / step))}
         for start in starts:
             labels[start].append(label)

@@ -37,6 +37,8 @@ def read_edf(path: Path, trigger: str | None) -> Recording:
     is_bdf = path.suffix.lower() == ".bdf"
     header = _read_header(path)
     samples = {name: n for name, n in header.samples if not _holds_annotations(name)}
+    if not samples:
+        raise InputError("it holds only annotations; name it as a recording's events file")
     types = {
         name: "stim" if channels.key(name) == channels.key(trigger or "") else kind
         for name, kind in zip(samples, map(channels.type_by_name, samples), strict=True)

@@ -1,7 +1,6 @@
 """Events from a file that goes with a recording."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from gdm import tables
 from gdm.errors import InputError
 from gdm.messages import listing
 from gdm.signals.annotations import is_annotation_text, read_annotation_file
-from gdm.signals.events import canonical, event_at, is_break, spellings
+from gdm.signals.events import canonical, event_at, spellings
 from gdm.signals.folders import split_suffix
 from gdm.signals.recording import Event, Recording
 
@@ -26,9 +25,9 @@ def read_event_file(path: Path, recording: Recording) -> list[Event]:
     """Read MNE's events or annotations, or a table with onsets in seconds or samples."""
     (stem, suffix), raw = split_suffix(path.name), recording.raw
     assert raw is not None
+    if suffix in (".edf", ".bdf") or (suffix.startswith(".fif") and stem.endswith("annot")):
+        return read_annotation_file(path, raw)
     if suffix.startswith(".fif"):
-        if stem.endswith("annot"):
-            return read_annotation_file(path, raw)
         return _from_mne_events(mne.read_events(path)[:, [0, 2]].tolist(), raw)
     text = tables.read_text(str(path))
     if is_annotation_text(text):
@@ -84,18 +83,14 @@ def from_table(table: tables.Table, recording: Recording) -> list[Event]:
 
 
 def _names(table: tables.Table) -> list[tuple[str, str]]:
-    """Return each row's text and code. A type with several values takes them as tags."""
+    """Return each row's text and code."""
     columns = (table.columns.get(name, [""] * len(table.lines)) for name in ("event", "value"))
     types, values = ([cell * (cell.casefold() != "n/a") for cell in own] for own in columns)
     # Where the types are numbers themselves, a class's number must not match a value too.
     numbered = any(name.isdigit() for kind in set(types) for name in spellings(kind))
-    n_values = Counter(kind for kind, _ in set(zip(types, values, strict=True)))
-
-    def name(kind: str, value: str) -> tuple[str, str]:
-        if not kind or is_break(Event(0, 0, value)):
-            return value or "n/a", ""
-        if numbered or not value or is_break(Event(0, 0, kind)):
-            return kind, ""
-        return (f"{kind}/{value}", "") if n_values[kind] > 1 else (kind, canonical(value))
-
-    return list(map(name, types, values))
+    return [
+        (value or "n/a", "")
+        if not kind or value.casefold() == "boundary"
+        else (kind, "" if numbered else canonical(value))
+        for kind, value in zip(types, values, strict=True)
+    ]

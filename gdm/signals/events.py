@@ -10,6 +10,8 @@ from gdm.signals.settings import Preprocess
 
 # How MNE, EEGLAB, BrainVision and GDF mark a place where the recording was interrupted.
 _BREAK = re.compile(r"(?i)edge\b.*|edge_.*|(bad[ _])?boundary|new segment/.*|32766|-99(\.0)?")
+# Such a type says only that something happened, and its value says what.
+GENERIC = re.compile(r"(?i)stim(ulus)?|event|trigger|status|cue|marker")
 
 
 def event_at(position: float, duration: float, text: str, code: str = "") -> Event:
@@ -27,12 +29,23 @@ def is_bad(event: Event) -> bool:
 
 
 def is_marker(event: Event, preprocess: Preprocess) -> bool:
-    return has_name(event.texts, preprocess.reject_markers)
+    return has_name((event.text,), preprocess.reject_markers)
 
 
 def is_warning(event: Event, preprocess: Preprocess) -> bool:
     """Say whether an event tells against the data, and so counts even beside an event file."""
     return is_break(event) or is_bad(event) or is_marker(event, preprocess)
+
+
+def is_named(event: Event, names: list) -> bool:
+    """Say whether one of the names is an event's text, `text/code`, or a code that stands alone.
+
+    A word in a table's `value` may be the answer to a cue, and so is not that cue.
+    """
+    stands_alone = event.code.lstrip("-").isdigit() or GENERIC.fullmatch(event.text)
+    coded = {canonical(f"{event.text}/{event.code}"), *([event.code] if stands_alone else [])}
+    is_coded = bool(event.code) and not coded.isdisjoint(map(canonical, names))
+    return is_coded or has_name((event.text,), names)
 
 
 def has_name(texts: tuple[str, ...], names: list) -> bool:

@@ -68,6 +68,8 @@ def _read(path: Path, recordings: Recordings) -> Recording:
             return eeglab.read_epochs(path)
         if suffix.startswith(".fif") and (stem.endswith("epo") or mne.what(path) == "epochs"):
             return _from_epochs(mne.read_epochs(path))
+        if "allow_maxshield" in str(error):
+            raise InputError("it has active shielding, so Maxwell-filter it first") from error
         raise
     return Recording(raw.info, raw)
 

@@ -22,7 +22,7 @@ def apply_labels(recording: Recording, path: Path, recordings: Recordings) -> No
         return
     if not recordings.cues:
         raise InputError("it has a label file, so recordings.cues must name the events to label")
-    is_cue = [events.has_name(event.texts, recordings.cues) for event in recording.events]
+    is_cue = [events.is_named(event, recordings.cues) for event in recording.events]
     if len(labels) != sum(is_cue):
         raise InputError(f"it has {sum(is_cue)} cues, but {path.name} has {len(labels)} labels")
     remaining, taken = iter(labels), sorted(set(labels))
@@ -30,7 +30,7 @@ def apply_labels(recording: Recording, path: Path, recordings: Recordings) -> No
     recording.events = [
         event._replace(text=next(remaining), code="") if cue else event
         for event, cue in zip(recording.events, is_cue, strict=True)
-        if cue or not events.has_name(event.texts, taken)
+        if cue or not events.is_named(event, taken)
     ]
 
 

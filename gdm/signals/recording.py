@@ -17,12 +17,7 @@ class Event(NamedTuple):
     duration: int
     text: str
     code: str = ""
-    """A table's `value` beside that text."""
-
-    @property
-    def texts(self) -> tuple[str, ...]:
-        """What a class can be matched against."""
-        return (self.text, f"{self.text}/{self.code}") if self.code else (self.text,)
+    """A table's `value` beside that text, or a trigger's level with the bits that were held."""
 
 
 @dataclass

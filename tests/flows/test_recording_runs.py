@@ -6,13 +6,13 @@ import mne
 import numpy as np
 import pytest
 import xarray as xr
-from recordings import STUDY, make_raw, save
+from recordings import STUDY, make_raw, save, write_bids
 from studies import assert_same_results, changed, cohort_study, files_of, run
 
 import gdm
 from gdm.storage.results import PartialResultWarning
 
-pytestmark = pytest.mark.filterwarnings("ignore:This filename")
+pytestmark = pytest.mark.filterwarnings("ignore:This filename", "ignore:Converting data")
 
 
 @pytest.fixture(scope="module")
@@ -245,3 +245,15 @@ def test_a_new_recording_with_a_bad_channel_is_treated_as_the_study_says(tmp_pat
     within = small_run(tmp_path, preprocess={"bad_channels": "interpolate"})["distance"]
     expected = within.sel(ground="spatial", dictionary=["1/1/a", "1/1/b"], other="2/1/a")
     np.testing.assert_allclose(ranked["distance"], expected.values.ravel(), rtol=1e-4)
+
+
+def test_a_recording_in_a_bids_tree_is_ranked_with_its_sidecars(tmp_path):
+    (marked := make_raw(1)).info["bads"] = ["Cz"]
+    path = write_bids(marked, tmp_path / "tree", subject="1", task="go").fpath
+    write_bids(make_raw(2), tmp_path / "tree", subject="2", task="go")
+    source = {"files": None, "bids": str(tmp_path / "tree")}
+    results = small_run(tmp_path, source, preprocess={"bad_channels": "interpolate"})
+    with pytest.warns(UserWarning, match="interpolated: Cz"):
+        ranked = gdm.rank_recording(results, path, count=1, ground="spatial")
+    assert ranked["other"].tolist() == ["1/1/a", "1/1/b"]
+    assert ranked["distance"].max() < 1e-3

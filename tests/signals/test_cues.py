@@ -1,3 +1,4 @@
+import edfio
 import mne
 import numpy as np
 import pytest
@@ -83,8 +84,12 @@ def test_one_annotation_is_another_class_in_another_run(tmp_path):
         ({0: 3, 512: 1, 800: 2, 1024: 1, 1500: 3}, [4, 8]),
         ({507: 3, 512: 1, 517: 0, 1024: 1, 1029: 0}, [4, 8]),
         ({512: 1, 520: 0, 799: 1, 800: 3, 808: 1, 809: 0, 900: 5, 908: 1, 909: 0}, [4]),
+        ({512: 1, 522: 0, 800: 3, 810: 1, 816: 0}, [4]),
+        ({400: 256, 512: 257, 517: 256, 600: 0, 1024: 1, 1029: 0}, [4, 8]),
+        ({0: 65280, 512: 65281, 517: 65280}, [4]),
+        ({0: -32768, 512: -32767, 517: -32768}, [4]),
     ],
-    ids=["overlapping pulses", "held levels", "pulses that touch", "bits that lag"],
+    ids=["overlap", "held", "touching", "lag", "long tail", "button", "high idle", "negative idle"],
 )
 def test_trigger_channel(tmp_path, levels, starts):
     raw = make_raw(names=[*NAMES, "Port"], cues=[], first_samp=77)
@@ -108,7 +113,7 @@ def test_one_annotation_does_not_hide_the_other_pulses_of_its_code(tmp_path):
     save(raw, tmp_path / "s.fif")
     loaded = load(tmp_path, STUDY | {"classes": {"a": 1}}).only
     assert_close(loaded.trials["a"], windows(raw, [4, 8, 16])[:, :6])
-    assert "2 further pulses" in loaded.notes[0]
+    assert "1 annotations and 3 trigger pulses" in loaded.notes[0]
 
 
 @pytest.mark.parametrize("date", [None, 0, 1e9, 1e9 + 0.25])
@@ -216,3 +221,31 @@ def test_a_boundary_between_two_samples_parts_just_those(tmp_path, text, sample)
     save(make_raw(cues=[*cues, ((sample - 1) / 128, "a")]), tmp_path / "s.fif")
     loaded = load(tmp_path, STUDY | {"classes": {"a": "a"}})
     assert (loaded.counts(), loaded.only.dropped["a"]) == ({"a": 2}, {"gap": 1})
+
+
+def with_triggers(folder, lines, cues=()):
+    raw = make_raw(names=[*NAMES, *lines], types=["eeg"] * 6 + ["stim"] * len(lines), cues=cues)
+    for row, seconds in enumerate(lines.values(), 6):
+        raw[row, :] = 5 * np.isin(np.arange(raw.n_times) / 128, seconds)
+    save(raw, folder / "s.fif")
+
+
+def test_separate_trigger_lines_are_the_bits_of_a_code(tmp_path):
+    with_triggers(tmp_path, {"STI001": [4, 12], "STI002": [8, 12, 16]})
+    classes = {"a": 1, "b": 2, "c": 3}
+    assert load(tmp_path, STUDY | {"classes": classes}).counts() == {"a": 1, "b": 2, "c": 1}
+
+
+def test_annotations_of_most_pulses_stand_for_them_however_late(tmp_path):
+    with_triggers(tmp_path, {"Trigger": [4, 8, 12]}, [(4.5, "5"), (8.5, "5")])
+    loaded = load(tmp_path, STUDY | {"classes": {"a": 5}})
+    assert loaded.counts() == {"a": 2}
+    assert "2 annotations and 3 trigger pulses" in loaded.only.notes[0]
+
+
+def test_an_edf_of_annotations_is_an_events_file(tmp_path):
+    raw = make_raw(cues=[])
+    save(raw, tmp_path / "s.fif")
+    edfio.Edf([], annotations=[edfio.EdfAnnotation(8, 20, "a")]).write(tmp_path / "stages.edf")
+    table = {"files": "s.fif", "events": "stages.edf", "classes": {"a": "a"}, "fixed_windows": 10}
+    assert_close(load(tmp_path, table).only.trials["a"], windows(raw, [8, 18], 10))

@@ -6,7 +6,7 @@ import pytest
 import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
-from recordings import load, make_raw, save, settings, write_competition
+from recordings import load, make_raw, save, settings, write_bids, write_competition
 from typer.testing import CliRunner
 
 import gdm
@@ -136,3 +136,14 @@ def test_a_corrected_manifest_is_not_replaced_unasked(tmp_path):
     with pytest.raises(InputError, match=r"study-manifest\.csv exists"):
         init(tmp_path / "data", tmp_path / "study.toml")
     assert manifest.read_text() == "mine"
+
+
+def test_a_generic_type_is_split_by_its_values_and_a_telling_one_is_not(tmp_path):
+    path = write_bids(make_raw(), tmp_path / "data", subject="01", task="go")
+    rows = [
+        f"{4 * i + 2}\t0\tstimulus\t{1 + i % 2}\n{4 * i + 3}\t0\tface\t{10 + i}" for i in range(8)
+    ]
+    table = path.copy().update(suffix="events", extension=".tsv").fpath
+    table.write_text("\n".join(["onset\tduration\ttrial_type\tvalue", *rows]))
+    counts = init(tmp_path / "data", tmp_path / "study.toml")[1].counts()
+    assert counts == {"face": 8, "stimulus/1": 4, "stimulus/2": 4}

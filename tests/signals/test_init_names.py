@@ -35,6 +35,7 @@ def find(folder, names):
         ("HC/01 PD/01 HC/02", "HC-01:1 PD-01:1 HC-02:1"),
         ("patients/anna_maria controls/bo controls/cy", "anna_maria:1 bo:1 cy:1"),
         ("night1 night2", "1:1 1:2"),
+        ("al_s1_t0 al_s1_t1 al_s2_t0 bo_s1_t0 cy_s1_t0", "al:1 al:1 al:2 bo:1 cy:1"),
     ],
 )
 def test_subjects_and_sessions(names, expected):

@@ -49,6 +49,7 @@ def _named_columns(stems: list[str]) -> list[_Column] | None:
     for names in zip(*(stem.split("/") for stem in stems), strict=True):
         columns += [*_cut(list(names)), _Column(["/"] * len(stems))]
     del columns[-1]
+    _name_sittings(columns)
     _name_by_keyword(columns, shortest=3)
     if not _name_the_rest(columns):
         return None
@@ -79,6 +80,20 @@ def _join_neighbours(columns: list[_Column]) -> list[_Column]:
         else:
             joined.append(column)
     return joined
+
+
+def _name_sittings(columns: list[_Column]) -> None:
+    """In anna_s1, the s is for session if there are more names than numbers."""
+    for index in range(len(columns) - 3):
+        who, mark, letter, number = columns[index : index + 4]
+        is_marked = {*mark.values} <= {"_", "-"} and {*letter.values} <= {"s", "S"}
+        is_other = are_groups(who.values) or any(is_occasion(v) or is_date(v) for v in who.values)
+        if is_marked and not is_other and len({*who.values}) > len({*number.values}):
+            who.name, number.name = "subject", "session"
+            numbers = (c for c in columns[index + 4 :] if c.varies and c.values[0].isdigit())
+            if "/" not in {c.values[0] for c in columns[index:]} and (run := next(numbers, None)):
+                run.name = "run"
+            return
 
 
 def _name_by_keyword(columns: list[_Column], shortest: int) -> None:

@@ -13,7 +13,7 @@ from gdm.signals.files import RecordingFile
 from gdm.signals.formats import open_recording
 from gdm.signals.guessing.axes import guess_layout
 from gdm.signals.guessing.coverage import left_out, unsaid
-from gdm.signals.guessing.trials import Look, guess_trials
+from gdm.signals.guessing.trials import Look, guess_trials, split_generic
 from gdm.signals.headers import describe
 from gdm.signals.labels import read_labels
 from gdm.signals.sessions import Session, find_sessions
@@ -41,6 +41,7 @@ def propose_study(source: dict[str, Any]) -> Proposal:
     source = source | guess_layout([file for own in sessions for file in own.parts], guesses)
     looks, exclude = _look(sessions, Recordings.model_validate(source), guesses)
     every = [look for own in looks.values() for look in own]
+    split_generic(every)
     if "{session" in source.get("files", "") and all(map(_is_named_by_class, every)):
         proposal = propose_study(_sessions_as_labels(source))
         proposal.guesses.insert(0, "Each file is named after its one class: {session} is {label}.")

@@ -41,6 +41,21 @@ class Look:
     labels: list[str]
 
 
+def split_generic(looks: list[Look]) -> None:
+    """Rename events such as `stimulus` to `stimulus/1`, if their values are few."""
+    codes = defaultdict(set)
+    for event in (event for look in looks for event in look.events):
+        if event.code and events.GENERIC.fullmatch(event.text):
+            codes[event.text].add(event.code)
+    split = {text for text, own in codes.items() if 1 < len(own) <= 2 * MAX_CLASSES}
+    for look in looks if split else ():
+        look.events = [
+            e._replace(text=f"{e.text}/{e.code}") if e.code and e.text in split else e
+            for e in look.events
+        ]
+        look.header["events"] = dict(Counter(event.text for event in look.events))
+
+
 def guess_trials(looks: list[Look], guesses: list[str]) -> dict[str, Any]:
     """Return [recordings] settings, and add to `guesses` what they rest on."""
     if not any(look.continuous for look in looks):
