@@ -102,12 +102,11 @@ def _as_in_the_study(
     if "layout" not in results.attrs:
         raise InputError("A recording can be ranked only against a study of recordings.")
     settings, layout = json.loads(results.attrs["settings"]), json.loads(results.attrs["layout"])
-    sides, path = (
-        json.loads(results.attrs.get("side_files", "[]")),
-        Path(os.path.normpath(Path(location).absolute())),
-    )
+    sides = json.loads(results.attrs.get("side_files", "[]"))
+    path = Path(os.path.normpath(Path(location).absolute()))
     trees = (up for up in path.parents if (up / "dataset_description.json").exists())
-    if root := next(trees, None) if "bids" in sides and path.name.startswith("sub-") else None:
+    root = next(trees, None) if "bids" in sides and path.name.startswith("sub-") else None
+    if root:
         source = {"bids": root.as_posix()}
     elif lacking := sorted({*sides} - {"bids", *recordings}):
         raise InputError(
@@ -136,8 +135,9 @@ def _admitting(
         return comparison
     ranks = [atom_ranks(record["atoms"].astype(np.float32)).min() for record in new.values()]
     rank = int(min(comparison.rank, *ranks))
-    absent = absent_directions(trial for trials in loaded.trials.values() for trial in trials)
-    if absent is None or not loaded.interpolated:
+    every_trial = (trial for trials in loaded.trials.values() for trial in trials)
+    absent = absent_directions(every_trial) if loaded.interpolated else None
+    if absent is None:
         return replace(comparison, rank=rank)
     own = directions_to_leave_out([absent, absent[:0]], [loaded.interpolated, ()], whitened)
     rows = np.array([*comparison.left_out, *own]).reshape(-1, absent.shape[1])

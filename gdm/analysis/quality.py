@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gdm.analysis.cohort import NotApplicable, first_rows, members, number
+from gdm.analysis.cohort import NotApplicable, first_rows, group_sizes, members, number
 from gdm.analysis.matrices import (
     BASELINE,
     ROUNDING,
@@ -70,7 +70,7 @@ def duplicated_recordings(dataset: xr.Dataset) -> list[list[dict[str, str]]]:
     )
     rows = first_rows(number(number(subjects), number(sessions)))
     signal = number(fingerprints[rows])
-    shared = np.bincount(signal)[signal] > 1
+    shared = group_sizes(signal) > 1
     return [
         [
             {"subject": str(subjects[row]), "session": str(sessions[row])}

@@ -5,11 +5,10 @@ As in `singular`, the textbook method runs in lockstep: Householder's reduction,
 
 import numpy as np
 
-from gdm.coding.lanes import WIDTH, if_above, load, spread64, store
+from gdm.coding.lanes import WIDTH, aligned_zeros, if_above, load, spread64, store
 from gdm.compiled import kernel
 from gdm.metrics.lockstep import (
     MAX_SWEEPS,
-    aligned_lanes,
     converged,
     flushed,
     reflector,
@@ -34,7 +33,7 @@ def eigenpairs(grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count, size, _ = grams.shape
     if SMALLEST <= size <= LARGEST and count >= max(WIDTH // 4, size // 8):
         values, vectors = np.empty((count, size)), np.empty(grams.shape)
-        work = aligned_lanes(size + 4, size)
+        work = aligned_zeros((size + 4, size, WIDTH), np.float64)
         if _solve_all(grams, work[:size], work[size:], values, vectors):
             return values, vectors
     values, vectors = np.linalg.eigh(grams)

@@ -5,11 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gdm.coding.lanes import WIDTH, if_above, load, spread64, store
+from gdm.coding.lanes import WIDTH, aligned_zeros, if_above, load, magnitude, spread64, store
 from gdm.coding.vectors import larger
 from gdm.compiled import kernel
 from gdm.metrics.euclidean import Differences, from_correlations
-from gdm.metrics.lockstep import aligned_lanes, magnitude
 from gdm.metrics.stacks import Stack, batches, in_tiles, lengthened
 
 # Up to this many values in the shorter series, summing at each lag is quicker than transforms.
@@ -82,7 +81,7 @@ def _peaks(x: np.ndarray, y: np.ndarray, signed: bool) -> np.ndarray:
     _, n_rows, n_times = y.shape
     if n_rows * min(x.shape[2], n_times) <= FEW_VALUES:
         peaks = np.empty((len(x), len(y)))
-        _sum_peaks(x, y, signed, aligned_lanes(n_rows + 1, n_times), peaks)
+        _sum_peaks(x, y, signed, aligned_zeros((n_rows + 1, n_times, WIDTH), np.float64), peaks)
         return peaks
     size = _fast_size(x.shape[2] + n_times)
     left = _spectra(x, size)

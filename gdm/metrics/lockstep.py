@@ -4,20 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from gdm.coding.lanes import WIDTH, if_above, spread64, sqrt
+from gdm.coding.lanes import WIDTH, if_above, magnitude, spread64, sqrt
 from gdm.compiled import kernel
 
 # The matrices have norms of at most 1, so this is absolute: anything smaller counts as zero.
 FLOOR = 1e-30
 MAX_SWEEPS = 40
-
-
-def aligned_lanes(n_rows: int, n_columns: int) -> np.ndarray:
-    """Return zeroed lanes that start on a cache line, so that no load straddles two."""
-    size = n_rows * n_columns * WIDTH
-    memory = np.zeros(size + 8)
-    start = -memory.ctypes.data % 64 // 8
-    return memory[start : start + size].reshape(n_rows, n_columns, WIDTH)
 
 
 @kernel
@@ -53,12 +45,6 @@ def wilkinson_shift(above: Any, corner: Any, coupling: Any) -> Any:
     gap, square = (above - corner) * spread64(0.5), coupling * coupling
     root = sqrt(gap * gap + square) + spread64(FLOOR**4)
     return corner - square / if_above(gap, spread64(0), gap + root, gap - root)
-
-
-@kernel
-def magnitude(x: Any) -> Any:
-    negated = spread64(0) - x
-    return if_above(x, negated, x, negated)
 
 
 @kernel

@@ -8,15 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from gdm.coding.lanes import WIDTH, if_above, load, spread64, store
+from gdm.coding.lanes import WIDTH, aligned_zeros, if_above, load, magnitude, spread64, store
 from gdm.compiled import kernel
 from gdm.metrics.lockstep import (
     FLOOR,
     MAX_SWEEPS,
-    aligned_lanes,
     converged,
     flushed,
-    magnitude,
     reflector,
     rotation,
     wilkinson_shift,
@@ -38,7 +36,7 @@ def singular_values(products: np.ndarray) -> np.ndarray:
         return np.sqrt(np.einsum("akbl,akbl->kab", products, products))
     values = np.empty((low, n, m))
     if low * high <= LARGEST and n * m >= WIDTH // 4:
-        work = aligned_lanes(low + 2, high)
+        work = aligned_zeros((low + 2, high, WIDTH), np.float64)
         if _solve_all(products, work[:low], work[low:], values.reshape(low, -1)):
             return values
     return np.linalg.svd(products.swapaxes(1, 2), compute_uv=False).transpose(2, 0, 1).copy()

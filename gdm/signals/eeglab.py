@@ -6,8 +6,8 @@ import mne
 import numpy as np
 
 from gdm.signals.arrays import as_labels
-from gdm.signals.events import is_break
-from gdm.signals.recording import Event, Recording
+from gdm.signals.events import names_a_break
+from gdm.signals.recording import Recording
 
 UNKNOWN = "unknown"
 
@@ -27,7 +27,7 @@ def read_epochs(path: Path) -> Recording:
         return recording
     for index, types in enumerate(described["eventtype"]):
         texts = np.array(as_labels(types), object)
-        if any(is_break(Event(0, 0, text)) for text in texts):
+        if any(names_a_break(text) for text in texts):
             recording.trials[index][:] = np.nan  # It then counts as a gap.
         if "eventlatency" in described:
             milliseconds = np.abs(np.ravel(described["eventlatency"][index]))

@@ -16,12 +16,16 @@ GENERIC = re.compile(r"(?i)stim(ulus)?|event|trigger|status|cue|marker")
 
 def event_at(position: float, duration: float, text: str, code: str = "") -> Event:
     """Round to samples. EEGLAB puts a break between two, and the later one starts anew."""
-    sample = math.ceil(position - 0.25) if _BREAK.fullmatch(text) else round(position)
+    sample = math.ceil(position - 0.25) if names_a_break(text) else round(position)
     return Event(sample, round(duration), text, code)
 
 
+def names_a_break(text: str) -> bool:
+    return bool(_BREAK.fullmatch(text))
+
+
 def is_break(event: Event) -> bool:
-    return bool(_BREAK.fullmatch(event.text))
+    return names_a_break(event.text)
 
 
 def is_bad(event: Event) -> bool:

@@ -32,8 +32,7 @@ def inspect_session(
         from gdm.signals.trials import load_trials
 
         plain = preprocess.model_copy(update={"whiten": False})
-        every = layout.model_copy(update={"trials_per_class": None})
-        loaded = load_trials(session, recordings, plain, every)
+        loaded = load_trials(session, recordings, plain, layout)
         counts = Counter({label: len(trials) for label, trials in loaded.trials.items()})
         reasons |= {reason for dropped in loaded.dropped.values() for reason in dropped}
     return {"files": files, "trials": dict(counts), "reasons": sorted(reasons)}
